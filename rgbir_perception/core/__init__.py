@@ -1,0 +1,1 @@
+"""Images, boxes and time, on NumPy and OpenCV alone."""

@@ -1,0 +1,44 @@
+"""The one type in which boxes pass between stages."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True, eq=False)
+class Detections:
+    """N boxes in one image.
+
+    `xyxy` is N×4 (left, top, right, bottom) in pixels, where the image spans (0, 0) to
+    (width, height). `class_ids` index the class names of whatever made the boxes.
+    """
+
+    xyxy: NDArray[np.float32]
+    scores: NDArray[np.float32]
+    class_ids: NDArray[np.int64]
+
+    def __post_init__(self) -> None:
+        count = len(self.scores)
+        if self.xyxy.shape != (count, 4) or self.class_ids.shape != (count,):
+            raise ValueError(
+                f"{count} scores do not match boxes of shape {self.xyxy.shape} "
+                f"and class ids of shape {self.class_ids.shape}"
+            )
+
+    @classmethod
+    def empty(cls) -> Detections:
+        return cls.certain(np.empty((0, 4), np.float32), np.empty(0, np.int64))
+
+    @classmethod
+    def certain(cls, xyxy: NDArray[np.float32], class_ids: NDArray[np.int64]) -> Detections:
+        """Labels or ground truth: boxes whose score is 1."""
+        return cls(xyxy, np.ones(len(class_ids), np.float32), class_ids)
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def __getitem__(self, which: slice | NDArray[np.bool_] | NDArray[np.int64]) -> Detections:
+        return Detections(self.xyxy[which], self.scores[which], self.class_ids[which])

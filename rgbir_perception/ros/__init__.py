@@ -1,0 +1,1 @@
+"""The nodes: the only part that imports rclpy or generated messages."""
