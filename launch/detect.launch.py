@@ -1,0 +1,1 @@
+"""Starts the detector node on two camera topics."""

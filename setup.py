@@ -1,0 +1,36 @@
+"""The pip package: everything but the ROS messages. colcon reads CMakeLists.txt instead."""
+
+from pathlib import Path
+from xml.etree import ElementTree
+
+from setuptools import find_packages, setup
+
+manifest = ElementTree.parse(Path(__file__).with_name("package.xml"))
+
+setup(
+    name="rgbir_perception",
+    version=manifest.findtext("version"),
+    description=manifest.findtext("description"),
+    license=manifest.findtext("license"),
+    python_requires=">=3.10",
+    packages=find_packages(include=["rgbir_perception*"]) + find_packages("training"),
+    package_dir={"rgbir_training": "training/rgbir_training"},
+    package_data={"rgbir_perception": ["weights/*/*"], "rgbir_training": ["recipes/*.yaml"]},
+    install_requires=[
+        "click>=8.0",
+        "numpy>=1.21",
+        "opencv-python-headless>=4.5.4",
+        "pillow>=9.0",
+        "pyyaml>=5.4",
+        "rich>=11.2",
+    ],
+    # No runtime is required, and no other extra names onnxruntime: PyPI's CPU build would
+    # overwrite a GPU build, which has another distribution name but the same files.
+    extras_require={
+        "onnxruntime": ["onnxruntime>=1.17"],
+        "openvino": ["openvino>=2024.0"],
+        "torch": ["safetensors", "torch>=2.1"],
+        "training": ["onnx", "onnxscript", "pycocotools", "safetensors", "torch>=2.6"],
+    },
+    entry_points={"console_scripts": ["rgbir = rgbir_perception.cli.main:main"]},
+)
