@@ -97,7 +97,7 @@ build_workspace() {
 # The workspace links to each source file, so edits need nothing; new and deleted files need this.
 link_sources() {
   find "$workspace/install" -xtype l -delete
-  logged "linking new source files" cmake --install "$workspace/build/rgbir_perception"
+  logged "linking new source files" env -C "$workspace/build/rgbir_perception" cmake --install .
 }
 
 # step NAME FINGERPRINT COMMAND…: runs the command, unless it has finished for this fingerprint.
