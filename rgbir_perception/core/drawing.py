@@ -1,0 +1,87 @@
+"""Boxes and captions on a picture, legible by day and night and at any size."""
+
+from __future__ import annotations
+
+import colorsys
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from rgbir_perception.core.detections import Detections
+
+Colour = tuple[int, int, int]
+
+_FONT = cv2.FONT_HERSHEY_SIMPLEX
+_DARK = (16, 16, 16)
+_WHITE = (255, 255, 255)
+_GOLDEN_RATIO = 0.618034
+
+
+def class_colour(class_id: int) -> Colour:
+    """RGB. Hues of neighbouring classes are far apart, and all are light enough for dark text."""
+    red, green, blue = colorsys.hsv_to_rgb((0.36 + class_id * _GOLDEN_RATIO) % 1, 0.62, 255)
+    return round(red), round(green), round(blue)
+
+
+def draw_detections(
+    rgb: NDArray[np.uint8], detections: Detections, class_names: Sequence[str], caption: str = ""
+) -> NDArray[np.uint8]:
+    """A copy of an H×W×3 RGB image with the boxes on it, and the caption in its top left corner.
+
+    In a crowd, a label that would cover a surer one is left out; its box is always drawn.
+    """
+    image = rgb.copy()
+    height, width = image.shape[:2]
+    scale = max(0.8, max(width, height) / 640)
+    line = round(1.7 * scale)
+    surest_first = detections[np.argsort(-detections.scores, kind="stable")]
+    corners = np.rint(surest_first.xyxy - (0, 0, 1, 1)).clip(0, (width - 1, height - 1) * 2)
+    boxes = corners.astype(int).tolist()
+    class_ids = surest_first.class_ids.tolist()
+
+    # The dark edge keeps a box visible against a bright sky or headlights.
+    for box in boxes:
+        _outline(image, box, range(line, line + max(1, line // 2)), _DARK)
+    for box, class_id in zip(boxes[::-1], class_ids[::-1], strict=True):
+        _outline(image, box, range(line), class_colour(class_id))
+
+    labels = _Labels(image)
+    if caption:
+        labels.put(caption, (0, 0), 0.5 * scale, _WHITE, _DARK)
+    for box, class_id, score in zip(boxes, class_ids, surest_first.scores.tolist(), strict=True):
+        text = f"{class_names[class_id]} {score:.2f}"
+        labels.put(text, (box[0] - line + 1, box[1]), 0.36 * scale, _DARK, class_colour(class_id))
+    return image
+
+
+def _outline(image: NDArray[np.uint8], box: list[int], rings: range, colour: Colour) -> None:
+    """Grows outwards, so that a thick line does not cover a small object."""
+    left, top, right, bottom = box
+    for ring in rings:
+        cv2.rectangle(image, (left - ring, top - ring), (right + ring, bottom + ring), colour)
+
+
+class _Labels:
+    """Puts text on plates that stay inside the image and off each other."""
+
+    def __init__(self, image: NDArray[np.uint8]) -> None:
+        self._image = image
+        self._taken = np.zeros(image.shape[:2], bool)
+
+    def put(
+        self, text: str, above: tuple[int, int], size: float, ink: Colour, plate: Colour
+    ) -> None:
+        weight, margin = max(1, round(1.6 * size)), round(5 * size)
+        (text_width, ascent), descent = cv2.getTextSize(text, _FONT, size, weight)
+        width, height = text_width + 2 * margin, ascent + descent + margin
+        left = max(0, min(above[0], self._image.shape[1] - width))
+        top = max(0, above[1] - height)
+        area = self._taken[top : top + height, left : left + width]
+        if area.any():
+            return
+        area[:] = True
+        cv2.rectangle(self._image, (left, top), (left + width - 1, top + height - 1), plate, -1)
+        origin = (left + margin, top + margin + ascent)
+        cv2.putText(self._image, text, origin, _FONT, size, ink, weight, cv2.LINE_AA)
