@@ -143,9 +143,10 @@ enter_environment() {
   ) 9>"$workspace/lock"
 
   activate_venv
-  set +u # colcon's scripts read unset variables
+  # colcon's script reads unset variables, and cannot run a Python with a space in its path.
+  set +u
   # shellcheck disable=SC1091
-  source "$workspace/install/local_setup.bash"
+  COLCON_PYTHON_EXECUTABLE=$(readlink -f "$venv/bin/python") source "$workspace/install/local_setup.bash"
   set -u
   # Or, from the root of the clone, the source folder would hide the generated messages.
   export PYTHONSAFEPATH=1
