@@ -1,0 +1,103 @@
+"""Thermal frames in any unit, scaled to the 8 bits that a network sees.
+
+An encoding never tells its unit, so nothing here depends on one: the scene's median goes to a fixed
+grey and its spread sets the gain. Counts, kelvin and 8-bit video of one scene give one picture.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+_SAMPLES = 8192
+_CURVE_STEPS = 4096
+# The smallest three quarters of the differences between neighbours average this many deviations.
+_TRIMMED_DIFFERENCE = 0.728
+
+
+class ThermalWindow(NamedTuple):
+    """Where a scene lies in the camera's own units."""
+
+    centre: float
+    spread: float
+
+
+@dataclass(frozen=True)
+class ThermalScaling:
+    """The recipe, stored with each model: grey = background + gain × asinh(2 (x − centre) / spread).
+
+    The curve is straight through the background and flattens above it, so that a person who is many
+    spreads warmer than a dull street keeps some shading.
+    """
+
+    background: int = 80
+    """The grey of the median. It also fills in wherever there is no thermal image."""
+    gain: float = 48.0
+    tail: float = 0.1
+    """The share of pixels, at each end, that the spread ignores."""
+    noise_floor: float = 24.0
+    """The least spread, in deviations of the sensor's noise: an empty wall stays an empty wall."""
+
+    def __post_init__(self) -> None:
+        if not (0 < self.background < 255 and self.gain > 0 and 0 < self.tail < 0.5):
+            raise ValueError(f"{self} is out of range")
+
+    def measure(self, frame: NDArray[Any]) -> ThermalWindow:
+        """The window of one h×w frame. Dead pixels, NaN and small hot objects do not move it."""
+        step = max(1, math.isqrt(frame.size // _SAMPLES))
+        grid = frame[::step, ::step].astype(np.float32)
+        values = np.sort(grid[np.isfinite(grid)])
+        if not values.size:
+            return ThermalWindow(0.0, 1.0)
+        cut = int(self.tail * values.size)
+        low, centre, high = (float(values[i]) for i in (cut, values.size // 2, -1 - cut))
+        # A cold sky or a fire widens one side only, so the narrower side caps the whole.
+        spread = min(high - low, 4 * min(high - centre, centre - low))
+        spread = max(spread, self.noise_floor * _noise(grid, frame[::step, 1::step]))
+        if spread == 0:  # A noiseless, mostly uniform scene: a simulator's.
+            spread = (high - low) or float(values[-1] - values[0]) / 4 or 1.0
+        return ThermalWindow(centre, spread)
+
+    def apply(self, frame: NDArray[Any], window: ThermalWindow | None = None) -> NDArray[np.uint8]:
+        """Scales an h×w frame, by its own window unless one is given. NaN becomes background."""
+        window = window or self.measure(frame)
+        if frame.dtype == np.uint8:
+            table = self._grey(np.arange(256, dtype=np.uint16)[None], window)
+            return np.asarray(cv2.LUT(frame, table), np.uint8)
+        if frame.dtype != np.uint16:
+            frame = np.where(np.isfinite(frame), frame, window.centre).astype(np.float32)
+        return self._grey(frame, window)
+
+    def _grey(self, values: NDArray[Any], window: ThermalWindow) -> NDArray[np.uint8]:
+        black, white = self._range
+        slope = (_CURVE_STEPS - 1) / ((white - black) * window.spread)
+        darkest = window.centre + black * window.spread
+        steps = (values - np.float32(darkest)) * np.float32(slope) + np.float32(0.5)
+        np.clip(steps, 0, _CURVE_STEPS - 1, out=steps)
+        return self._curve.take(steps.astype(np.int32))
+
+    @cached_property
+    def _range(self) -> tuple[float, float]:
+        """Where the curve reaches black and white, in spreads from the centre."""
+        black, white = (math.sinh((grey - self.background) / self.gain) / 2 for grey in (0, 255))
+        return black, white
+
+    @cached_property
+    def _curve(self) -> NDArray[np.uint8]:
+        spreads = np.linspace(*self._range, _CURVE_STEPS)
+        return np.asarray(np.rint(self.background + self.gain * np.arcsinh(2 * spreads)), np.uint8)
+
+
+def _noise(pixels: NDArray[np.float32], neighbours: NDArray[Any]) -> float:
+    """The deviation of the noise. A trimmed mean, unlike a median, sees less than one count of it."""
+    with np.errstate(invalid="ignore"):
+        differences = np.abs(pixels[:, : neighbours.shape[1]] - neighbours)
+    differences = np.sort(differences[np.isfinite(differences)])
+    quiet = differences[: 3 * differences.size // 4]
+    return float(quiet.mean()) / _TRIMMED_DIFFERENCE if quiet.size else 0.0
