@@ -1,0 +1,57 @@
+"""`model.yaml`: what a model is, what it must be shown, and where it came from."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+
+from rgbir_perception.core.documents import convert, read_mapping, write_document
+from rgbir_perception.core.model_folder import SPEC_FILE
+from rgbir_perception.core.thermal import ThermalScaling
+
+FORMAT = 1
+
+Side = Annotated[int, msgspec.Meta(ge=64, le=4096, multiple_of=32)]
+InputSize = tuple[Side, Side]
+"""The width and height of what the network sees."""
+
+
+class Source(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A dataset that a model has learnt from, directly or through the model it started from."""
+
+    name: str
+    frames: int
+    credit: str = ""
+    terms: str = ""
+
+
+class Accuracy(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """COCO scores in percent, on a dataset's val split."""
+
+    map50: float
+    map50_95: float
+
+
+class ModelSpec(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    format: int = FORMAT
+    name: str
+    architecture: str
+    switches: dict[str, bool] = {}
+    classes: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
+    input_size: InputSize = (640, 512)
+    thermal: ThermalScaling = ThermalScaling()
+    licence: str = ""
+    training_data: tuple[Source, ...] = ()
+    training_crops: int = 0
+    """How many training samples the weights have seen, over all runs."""
+    accuracy: dict[str, Accuracy] = {}
+
+    @classmethod
+    def read(cls, folder: Path) -> ModelSpec:
+        path = folder / SPEC_FILE
+        return convert(read_mapping(path, newest_format=FORMAT), cls, path)
+
+    def write(self, folder: Path) -> None:
+        write_document(folder / SPEC_FILE, self, overwrite=True)

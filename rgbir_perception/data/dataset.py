@@ -1,0 +1,107 @@
+"""One rig's folder of pairs, labels and splits."""
+
+from __future__ import annotations
+
+from collections.abc import Container
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from rgbir_perception.core.detections import Detections
+from rgbir_perception.core.documents import convert, read_mapping, read_text
+from rgbir_perception.core.errors import RgbirError
+from rgbir_perception.core.image_files import IMAGE_SUFFIXES, read_rgb, read_thermal
+from rgbir_perception.data.labels import read_labels
+
+FORMAT = 1
+SPLITS = ("train", "val", "test")
+
+
+class _Description(msgspec.Struct):
+    names: list[str] | dict[int, str] = []
+
+
+@dataclass(frozen=True)
+class Dataset:
+    folder: Path
+    class_names: tuple[str, ...]
+    """The classes that are labelled here. Any other may be in the images, unlabelled."""
+    rgb_files: dict[str, Path]
+    thermal_files: dict[str, Path]
+    label_files: dict[str, Path]
+
+    @classmethod
+    def open(cls, folder: str | Path) -> Dataset:
+        folder = Path(folder).expanduser()
+        if not folder.is_dir():
+            raise RgbirError(f"dataset {folder} is not a folder")
+        rgb, thermal = (_by_stem(folder / camera, IMAGE_SUFFIXES) for camera in ("rgb", "thermal"))
+        if not (rgb and thermal):
+            missing = "thermal" if rgb else "rgb"
+            raise RgbirError(f"{folder} is not a dataset: it has no images in {missing}/")
+        labels = _by_stem(folder / "labels", {".txt"})
+        return cls(folder, _class_names(folder / "dataset.yaml"), rgb, thermal, labels)
+
+    @property
+    def name(self) -> str:
+        return self.folder.resolve().name
+
+    def has_split(self, split: str) -> bool:
+        return (self.folder / f"{split}.txt").is_file()
+
+    def stems(self, split: str | None = None) -> list[str]:
+        """The frames of a split in its order, or all frames by name. Each has both images."""
+        if split is None:
+            stems, source = sorted(self.rgb_files.keys() | self.thermal_files.keys()), self.folder
+        else:
+            source = self.folder / f"{split}.txt"
+            lines = (line.strip() for line in read_text(source).splitlines())
+            stems = list(dict.fromkeys(filter(None, lines)))
+        for stem in stems:
+            for camera, files in (("rgb", self.rgb_files), ("thermal", self.thermal_files)):
+                if stem not in files:
+                    raise RgbirError(f"{source}: frame {stem!r} has no image in {camera}/")
+        return stems
+
+    def labelled_stems(self, split: str) -> list[str]:
+        """The frames of a split that have a label file. There is at least one."""
+        if not self.class_names:
+            raise RgbirError(f"{self.folder / 'dataset.yaml'} must list the classes, as `names`")
+        stems = [stem for stem in self.stems(split) if stem in self.label_files]
+        if not stems:
+            raise RgbirError(f"no frame in {self.folder / split}.txt has a file in labels/")
+        return stems
+
+    def pair(self, stem: str) -> tuple[NDArray[np.uint8], NDArray[Any]]:
+        """RGB, and thermal as the camera sent it."""
+        return read_rgb(self.rgb_files[stem]), read_thermal(self.thermal_files[stem])
+
+    def labels(self, stem: str, size_wh: tuple[int, int]) -> Detections | None:
+        """None if the frame is not labelled, which differs from having nothing in it."""
+        path = self.label_files.get(stem)
+        return read_labels(path, len(self.class_names), size_wh) if path else None
+
+
+def _by_stem(folder: Path, suffixes: Container[str]) -> dict[str, Path]:
+    files: dict[str, Path] = {}
+    for path in sorted(folder.glob("[!.]*")):
+        if path.suffix.lower() in suffixes and files.setdefault(path.stem, path) != path:
+            raise RgbirError(f"{path} and {files[path.stem].name} are one frame; keep only one")
+    return files
+
+
+def _class_names(path: Path) -> tuple[str, ...]:
+    if not path.exists():
+        return ()
+    names = convert(read_mapping(path, newest_format=FORMAT), _Description, path).names
+    if isinstance(names, dict):
+        if sorted(names) != list(range(len(names))):
+            raise RgbirError(f"{path}: `names` must be numbered from 0, without gaps")
+        names = [names[index] for index in sorted(names)]
+    if len(set(names)) < len(names):
+        raise RgbirError(f"{path}: `names` lists a class twice")
+    return tuple(names)
