@@ -1,0 +1,32 @@
+"""Networks by name."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from functools import partial
+
+from rgbir_perception.core.errors import RgbirError
+from rgbir_perception.models.fqdnet import SCALES, fqdnet
+from rgbir_perception.models.head import DetectionNetwork
+
+ARCHITECTURES: dict[str, Callable[..., DetectionNetwork]] = {
+    **{f"fqdnet-{scale}": partial(fqdnet, scale) for scale in SCALES},
+    **{
+        f"dual-yolov8-{scale}": partial(fqdnet, scale, fusion=False, dwqh=False, light=False)
+        for scale in SCALES
+    },
+}
+
+
+def build_model(name: str, num_classes: int, **switches: bool) -> DetectionNetwork:
+    """A network with random weights, such as `build_model("fqdnet-s", 6, dwqh=False)`."""
+    if name not in ARCHITECTURES:
+        raise RgbirError(f"unknown architecture {name!r}; choose from {', '.join(ARCHITECTURES)}")
+    if num_classes < 1:
+        raise RgbirError(f"a network needs at least one class, not {num_classes}")
+    build = ARCHITECTURES[name]
+    known = list(inspect.signature(build).parameters)[1:]
+    if unknown := sorted(set(switches) - set(known)):
+        raise RgbirError(f"{name} has no switch {unknown[0]!r}; it has {', '.join(known)}")
+    return build(num_classes, **switches)

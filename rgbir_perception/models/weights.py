@@ -1,0 +1,61 @@
+"""Networks to and from a model folder. Nothing is ever unpickled."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save
+from torch import Tensor
+
+from rgbir_perception.core.errors import RgbirError
+from rgbir_perception.core.files import staged
+from rgbir_perception.core.model_folder import WEIGHTS_FILE
+from rgbir_perception.core.model_spec import ModelSpec
+from rgbir_perception.models.head import DetectionNetwork
+from rgbir_perception.models.registry import build_model
+
+
+def load_network(folder: Path) -> DetectionNetwork:
+    """The folder's network, in float32 and evaluation mode."""
+    spec = ModelSpec.read(folder)
+    network = build_model(spec.architecture, len(spec.classes), **spec.switches)
+    path = folder / WEIGHTS_FILE
+    try:
+        network.load_state_dict(read_tensors(path))
+    except RuntimeError as error:
+        raise RgbirError(
+            f"{path} does not hold the network that model.yaml describes: "
+            f"{spec.architecture} with {len(spec.classes)} classes"
+        ) from error
+    return network.eval()
+
+
+def save_network(folder: Path, network: DetectionNetwork, spec: ModelSpec) -> None:
+    tensors = {name: _compact(tensor) for name, tensor in network.state_dict().items()}
+    write_tensors(folder / WEIGHTS_FILE, tensors)
+    spec.write(folder)
+
+
+def _compact(tensor: Tensor) -> Tensor:
+    """Kernels are nearly all of the bytes. Vectors stay whole: a variance can leave fp16's range."""
+    return tensor.to(torch.float16) if tensor.ndim > 1 else tensor
+
+
+def read_tensors(path: Path) -> dict[str, Tensor]:
+    try:
+        return load_file(path)
+    except (OSError, SafetensorError) as error:
+        raise RgbirError(f"cannot read {path}: {error}") from error
+
+
+def write_tensors(path: Path, tensors: Mapping[str, Tensor]) -> None:
+    # Copies, since safetensors takes neither shared nor channels-last memory.
+    copies = {
+        name: tensor.detach().cpu().clone(memory_format=torch.contiguous_format)
+        for name, tensor in tensors.items()
+    }
+    with staged(path, overwrite=True) as draft:
+        draft.write_bytes(save(copies))
