@@ -1,0 +1,86 @@
+"""An endless, seeded stream of training crops from several datasets."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import torch.utils.data
+from numpy.typing import NDArray
+
+from rgbir_perception.core.detections import Detections
+from rgbir_perception.core.errors import RgbirError
+from rgbir_perception.core.letterbox import Letterbox
+from rgbir_perception.core.model_spec import ModelSpec
+from rgbir_perception.data.dataset import Dataset
+from rgbir_training.augmentation import augment
+from rgbir_training.batch import Sample
+from rgbir_training.recipe import Recipe
+
+
+class Crops(torch.utils.data.Dataset[Sample]):
+    """Crop i depends only on the recipe and i, so a resumed run sees what an unbroken one would."""
+
+    def __init__(
+        self, datasets: Sequence[Dataset], recipe: Recipe, spec: ModelSpec, cache_bytes: int = 0
+    ) -> None:
+        self._recipe, self._spec = recipe, spec
+        self._frames: list[tuple[Dataset, str, Detections]] = []
+        weights = []
+        for dataset, source in zip(datasets, recipe.data, strict=True):
+            stems = dataset.labelled_stems("train")
+            # All labels are read now, so that a bad line stops the run before it starts.
+            labels = [dataset.labels(stem, (1, 1)) or Detections.empty() for stem in stems]
+            self._frames += [(dataset, *frame) for frame in zip(stems, labels, strict=True)]
+            weights.append(source.weight * _frame_shares(labels, len(dataset.class_names)))
+        self._edges = np.cumsum(np.concatenate(weights))
+        self._cache: dict[int, Sample] = {}
+        self._cache_room = cache_bytes
+
+    def __getitem__(self, index: int) -> Sample:
+        rng = np.random.default_rng([self._recipe.seed, index])
+        frame = self._frame(int(np.searchsorted(self._edges, rng.random() * self._edges[-1])))
+        height, width = frame.thermal.shape
+        zoom = Letterbox((width, height), self._spec.input_size).scale
+        fill = self._spec.thermal.background
+        return augment(frame, zoom, self._recipe.crop, fill, self._recipe.augmentation, rng)
+
+    def _frame(self, index: int) -> Sample:
+        if index in self._cache:
+            return self._cache[index]
+        frame = self._load(*self._frames[index])
+        size = frame.rgb.nbytes + frame.thermal.nbytes
+        if size <= self._cache_room:
+            self._cache_room -= size
+            self._cache[index] = frame
+        return frame
+
+    def _load(self, dataset: Dataset, stem: str, fractions: Detections) -> Sample:
+        rgb, thermal = dataset.pair(stem)
+        height, width = rgb.shape[:2]
+        if thermal.shape != (height, width):
+            raise RgbirError(
+                f"{dataset.thermal_files[stem]} is {thermal.shape[1]}×{thermal.shape[0]} and its "
+                f"RGB image {width}×{height}: training needs registered pairs of one size"
+            )
+        thermal = self._spec.thermal.apply(thermal)
+        letterbox = Letterbox((width, height), self._spec.input_size)
+        if letterbox.scale < 1:
+            rgb, thermal = letterbox.resize(rgb), letterbox.resize(thermal)
+        classes = self._spec.classes
+        model_ids = np.array([classes.index(name) for name in dataset.class_names])
+        boxes = replace(
+            fractions,
+            xyxy=fractions.xyxy * np.tile(thermal.shape[::-1], 2).astype(np.float32),
+            class_ids=model_ids[fractions.class_ids],
+        )
+        return Sample(rgb, thermal, boxes, np.isin(classes, dataset.class_names))
+
+
+def _frame_shares(labels: Sequence[Detections], class_count: int) -> NDArray[np.float64]:
+    """A frame is drawn more often by the square root of how rare its rarest class is."""
+    present = np.array([np.isin(np.arange(class_count), frame.class_ids) for frame in labels])
+    frames = np.maximum(present.sum(0), 1)
+    repeats = np.maximum((present * np.sqrt(frames.max() / frames)).max(1), 1)
+    return np.asarray(repeats / repeats.sum())

@@ -1,0 +1,111 @@
+"""A network with everything that changes as it learns."""
+
+from __future__ import annotations
+
+import math
+from pathlib import Path
+
+import torch
+
+from rgbir_perception.core.documents import check_format
+from rgbir_perception.core.errors import RgbirError
+from rgbir_perception.models.fusion_blocks import CSSB
+from rgbir_perception.models.head import DetectionNetwork
+from rgbir_perception.models.weights import read_tensors, write_tensors
+from rgbir_training.batch import Batch
+from rgbir_training.box_losses import BOX_LOSSES
+from rgbir_training.loss import detection_loss, sparsity
+from rgbir_training.optimisers import MovingAverage, make_optimisers, scheduled_rate
+from rgbir_training.recipe import Recipe
+from rgbir_training.team import Team
+
+CHECKPOINT_FORMAT = 1
+
+_LARGEST_GRADIENT = 10.0
+
+
+class Learner:
+    def __init__(self, network: DetectionNetwork, recipe: Recipe, team: Team) -> None:
+        self.network = network.to(team.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+        self.step = 0
+        self.best_fitness = -math.inf
+        self._recipe, self._team = recipe, team
+        self._forward = team.synchronised(self.network)
+        self._optimisers = make_optimisers(self.network, recipe.optimiser, team.precision)
+        self.average = MovingAverage(self.network, recipe.optimiser.ema_ramp)
+
+    def learn(self, batch: Batch) -> dict[str, float]:
+        """One optimiser step. Returns the loss terms."""
+        recipe, device, precision = self._recipe, self._team.device, self._team.precision
+        batch = batch.to(device)
+        with torch.autocast(device.type, torch.bfloat16, enabled=precision == torch.bfloat16):
+            levels = self._forward(*batch.inputs())
+        strides = self.network.head.strides
+        terms = detection_loss(levels, strides, batch.targets, BOX_LOSSES[recipe.box_loss])
+        loss = torch.stack(terms).sum() + recipe.sparsity * sparsity(self.network)
+        self.network.zero_grad()
+        (loss * recipe.batch).backward()
+        norm = torch.nn.utils.clip_grad_norm_(self.network.parameters(), _LARGEST_GRADIENT)
+        if not norm.isfinite():
+            raise RgbirError(
+                f"the loss is not finite at step {self.step + 1}; the last checkpoint is intact, "
+                "so resume with a lower optimiser.rate"
+            )
+        for optimiser in self._optimisers:
+            for group in optimiser.param_groups:
+                group["lr"] = scheduled_rate(recipe.optimiser, self.step, recipe.steps)
+            optimiser.step()
+        self.step += 1
+        self.average.update(self.step)
+        return {name: term.item() for name, term in terms._asdict().items()}
+
+    def exchanged_shares(self) -> list[float]:
+        """For each CSSB, the share of its channels that are exchanged."""
+        blocks = (block for block in self.network.modules() if isinstance(block, CSSB))
+        return [block.exchanged().float().mean().item() for block in blocks]
+
+    def save(self, path: Path) -> None:
+        tensors = {
+            "format": torch.tensor(CHECKPOINT_FORMAT),
+            "step": torch.tensor(self.step),
+            "best_fitness": torch.tensor(self.best_fitness, dtype=torch.float64),
+        }
+        for part, network in self._networks().items():
+            tensors |= {f"{part}/{name}": value for name, value in network.state_dict().items()}
+        for name, parameter, optimiser in self._optimised():
+            for key, value in optimiser.state[parameter].items():
+                tensors[f"optimiser/{name}/{key}"] = value
+        write_tensors(path, tensors)
+
+    def load(self, path: Path) -> None:
+        parts: dict[str, dict[str, torch.Tensor]] = {}
+        for key, value in read_tensors(path).items():
+            part, _, name = key.rpartition("/")
+            parts.setdefault(part, {})[name] = value
+        try:
+            check_format(int(parts[""]["format"]), CHECKPOINT_FORMAT, path)
+            self.step, self.best_fitness = int(parts[""]["step"]), float(parts[""]["best_fitness"])
+            for part, network in self._networks().items():
+                network.load_state_dict(parts[part])
+            for name, parameter, optimiser in self._optimised():
+                optimiser.state[parameter] = {
+                    # Fused optimisers rely on a state being laid out as its parameter is.
+                    key: torch.empty_like(parameter).copy_(value)
+                    if value.ndim
+                    else value.to(parameter.device)
+                    for key, value in parts[f"optimiser/{name}"].items()
+                }
+        except (KeyError, RuntimeError) as error:
+            raise RgbirError(f"{path} is not a checkpoint of this recipe's network") from error
+
+    def _networks(self) -> dict[str, DetectionNetwork]:
+        return {"network": self.network, "average": self.average.network}
+
+    def _optimised(self) -> list[tuple[str, torch.Tensor, torch.optim.Optimizer]]:
+        names = {id(parameter): name for name, parameter in self.network.named_parameters()}
+        return [
+            (names[id(parameter)], parameter, optimiser)
+            for optimiser in self._optimisers
+            for group in optimiser.param_groups
+            for parameter in group["params"]
+        ]

@@ -1,0 +1,80 @@
+"""The detection loss: boxes, classes and distribution focal loss, in float32."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from rgbir_perception.models.fusion_blocks import CSSB
+from rgbir_perception.models.head import BINS, expected_distances
+from rgbir_training.assigner import assign
+from rgbir_training.batch import Targets
+from rgbir_training.box_losses import BoxLoss
+
+BOX_GAIN, CLASS_GAIN, DFL_GAIN = 7.5, 0.5, 1.5
+
+
+class LossTerms(NamedTuple):
+    """Scalars, each with its gain applied."""
+
+    box: Tensor
+    classes: Tensor
+    dfl: Tensor
+
+
+def detection_loss(
+    levels: Sequence[Tensor], strides: Sequence[int], targets: Targets, box_loss: BoxLoss
+) -> LossTerms:
+    """`levels` is a `DetectionNetwork`'s output."""
+    centres, cells = _anchors(levels, strides)
+    outputs = torch.cat([level.permute(0, 2, 3, 1).flatten(1, 2) for level in levels], dim=1)
+    bins, logits = outputs.split([4 * BINS, outputs.shape[2] - 4 * BINS], dim=2)
+    logits = logits.float()
+    outwards = centres.new_tensor([-1, -1, 1, 1])
+
+    def boxes_at(images: Tensor, anchors: Tensor) -> Tensor:
+        distances = expected_distances(bins[images, anchors].float())
+        return centres[anchors].repeat(1, 2) + outwards * distances * cells[anchors]
+
+    objects, anchors, quality = assign(centres, logits, boxes_at, targets)
+    images = targets.images[objects]
+    total = quality.sum().clamp(min=1)
+
+    wanted = torch.zeros_like(logits)
+    wanted[images, anchors, targets.classes[objects]] = quality
+    costs = functional.binary_cross_entropy_with_logits(logits, wanted, reduction="none")
+    # A class that a dataset does not label is neither object nor background there.
+    classes = (costs.sum(1) * targets.labelled).sum()
+
+    # Boxes are compared in cells, about their anchor.
+    chosen = bins[images, anchors].float()
+    true_boxes = (targets.boxes[objects] - centres[anchors].repeat(1, 2)) / cells[anchors]
+    box = quality @ box_loss(outwards * expected_distances(chosen), true_boxes)
+    dfl = quality @ distribution_focal_loss(chosen, outwards * true_boxes)
+    return LossTerms(BOX_GAIN * box / total, CLASS_GAIN * classes / total, DFL_GAIN * dfl / total)
+
+
+def distribution_focal_loss(bins: Tensor, distances: Tensor) -> Tensor:
+    """(N, 64) logits against (N, 4) distances in cells; the mean over each box's sides."""
+    cells = torch.arange(BINS, device=bins.device)
+    shares = (1 - (distances.clamp(0, BINS - 1.01)[..., None] - cells).abs()).clamp(min=0)
+    return -(shares * bins.reshape(-1, 4, BINS).log_softmax(-1)).sum(-1).mean(-1)
+
+
+def sparsity(network: nn.Module) -> Tensor | float:
+    """The sum of the CSSBs' penalties, before its weight."""
+    return sum(block.sparsity() for block in network.modules() if isinstance(block, CSSB))
+
+
+def _anchors(levels: Sequence[Tensor], strides: Sequence[int]) -> tuple[Tensor, Tensor]:
+    """(A, 2) centres and (A, 1) cell sizes, in pixels."""
+    centres, cells = [], []
+    for level, stride in zip(levels, strides, strict=True):
+        rows, columns = (torch.arange(side, device=level.device) + 0.5 for side in level.shape[2:])
+        centres.append(torch.cartesian_prod(rows, columns).flip(1) * stride)
+        cells.append(torch.full_like(centres[-1][:, :1], stride))
+    return torch.cat(centres), torch.cat(cells)

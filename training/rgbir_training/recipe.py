@@ -1,0 +1,131 @@
+"""Training recipes: typed YAML, in which a misspelt key is an error."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+import yaml
+
+from rgbir_perception.core.documents import convert, read_mapping
+from rgbir_perception.core.errors import RgbirError
+from rgbir_perception.core.model_spec import InputSize
+
+FORMAT = 1
+
+Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
+Positive = Annotated[float, msgspec.Meta(gt=0)]
+NonNegative = Annotated[float, msgspec.Meta(ge=0)]
+Count = Annotated[int, msgspec.Meta(ge=1)]
+Whole = Annotated[int, msgspec.Meta(ge=0)]
+
+_SHIPPED = Path(__file__).parent / "recipes"
+
+
+class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class DataSource(Section, frozen=True):
+    folder: str = "."
+    """Relative to the run's data folder."""
+    simulated_frames: Whole = 0
+    """If above 0, the simulated rig makes this many frames, and `folder` is not used."""
+    weight: Positive = 1.0
+    """How often this source is drawn from, relative to the others."""
+    credit: str = ""
+    terms: str = ""
+
+
+class Augmentation(Section, frozen=True):
+    """Probabilities for each crop, unless stated."""
+
+    scale: tuple[Positive, Positive] = (0.5, 1.3)
+    """The range of sizes, relative to the size at which a `Detector` would see the frame."""
+    on_object: Share = 0.7
+    flip: Share = 0.5
+    colour_jitter: Share = 0.9
+    rgb_dark: Share = 0.08
+    rgb_glare: Share = 0.05
+    rgb_smoke: Share = 0.08
+    rgb_dropped: Share = 0.08
+    thermal_tone: Share = 0.8
+    thermal_noise: Share = 0.25
+    thermal_blur: Share = 0.2
+    thermal_misaligned: Share = 0.25
+    thermal_partial: Share = 0.06
+    thermal_dropped: Share = 0.08
+
+
+class Optimiser(Section, frozen=True):
+    kind: Literal["muon", "sgd"] = "muon"
+    rate: Positive = 0.003
+    weight_decay: NonNegative = 0.05
+    warm_up_steps: Whole = 100
+    decay_share: Share = 0.5
+    """The last part of the run, over which the rate falls linearly to a hundredth."""
+    ema_ramp: Positive = 2000.0
+
+
+class Recipe(Section, frozen=True, kw_only=True):
+    format: int = FORMAT
+    name: str = "model"
+    architecture: str = "fqdnet-n"
+    switches: dict[str, bool] = {}
+    input_size: InputSize = (640, 512)
+    start_from: str | None = None
+    """A model to continue from. It brings its own architecture, input size and thermal scaling."""
+    licence: str = ""
+    data: Annotated[tuple[DataSource, ...], msgspec.Meta(min_length=1)] = (DataSource(),)
+    steps: Count = 2000
+    batch: Count = 32
+    """Crops in a step, over all processes together."""
+    crop: InputSize = (256, 256)
+    augmentation: Augmentation = Augmentation()
+    optimiser: Optimiser = Optimiser()
+    box_loss: Literal["fi-iou", "fi-ciou", "ciou"] = "fi-iou"
+    sparsity: NonNegative = 2e-4
+    seed: Whole = 0
+    validate_every: Count = 1000
+    checkpoint_every: Count = 100
+    workers: Whole | None = None
+    """Loader processes. By default there are none on a CPU, where they would only compete."""
+    cache_mb: Whole = 2000
+    """Memory for decoded frames, for each training process and its loaders together."""
+
+
+def shipped_recipes() -> list[str]:
+    return sorted(path.stem for path in _SHIPPED.glob("*.yaml"))
+
+
+def load_recipe(recipe: str | Path, overrides: Sequence[str] = ()) -> Recipe:
+    """A shipped recipe by name, or a file. Overrides read like `optimiser.rate=0.001`."""
+    path = _SHIPPED / f"{recipe}.yaml" if recipe in shipped_recipes() else Path(recipe)
+    if not path.is_file():
+        raise RgbirError(
+            f"recipe {str(recipe)!r} is neither a file nor a shipped recipe "
+            f"({', '.join(shipped_recipes())})"
+        )
+    mapping = read_mapping(path, newest_format=FORMAT)
+    loaded = convert(mapping, Recipe, path)
+    for override in overrides:
+        _apply(override, mapping)
+        loaded = convert(mapping, Recipe, override)
+    return loaded
+
+
+def _apply(override: str, mapping: dict[str, Any]) -> None:
+    key, equals, value = override.partition("=")
+    *sections, name = key.split(".")
+    if not equals:
+        raise RgbirError(f"{override}: an override is KEY=VALUE, such as optimiser.rate=0.001")
+    try:
+        for section in sections:
+            mapping = mapping.setdefault(section, {})
+        mapping[name] = yaml.safe_load(value)
+    except yaml.YAMLError as error:
+        raise RgbirError(f"{override}: the value is not valid YAML") from error
+    except (TypeError, AttributeError) as error:
+        raise RgbirError(f"{override}: {'.'.join(sections)} has no keys; set it whole") from error

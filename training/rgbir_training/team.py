@@ -1,0 +1,69 @@
+"""The processes of one run: one alone, or several started by `torchrun`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import torch
+from torch import distributed, nn
+
+from rgbir_perception.core.errors import RgbirError
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Team:
+    device: torch.device
+    rank: int = 0
+    size: int = 1
+
+    @property
+    def leads(self) -> bool:
+        """Only the leader writes files and prints."""
+        return self.rank == 0
+
+    @property
+    def precision(self) -> torch.dtype:
+        """bfloat16 where the hardware has it; emulated, it is slower than float32."""
+        if self.device.type == "cuda":
+            native = torch.cuda.get_device_capability(self.device)[0] >= 8
+        else:
+            native = torch.cpu._is_avx512_bf16_supported()
+        return torch.bfloat16 if native else torch.float32
+
+    def synchronised(self, network: nn.Module) -> nn.Module:
+        """The network, with gradients averaged over the team."""
+        if self.size == 1:
+            return network
+        return nn.parallel.DistributedDataParallel(network, gradient_as_bucket_view=True)
+
+    def gather(self, value: T) -> list[T]:
+        """Every member's value, for every member. All wait until all have called."""
+        if self.size == 1:
+            return [value]
+        values: list[Any] = [None] * self.size
+        distributed.all_gather_object(values, value)
+        return values
+
+
+@contextmanager
+def join_team(device: str) -> Iterator[Team]:
+    if device == "cuda" and not torch.cuda.is_available():
+        raise RgbirError("device 'cuda' was asked for, but PyTorch finds no CUDA device")
+    place = torch.device("cpu")
+    if device != "cpu" and torch.cuda.is_available():
+        place = torch.device("cuda", int(os.environ.get("LOCAL_RANK", "0")))
+        torch.cuda.set_device(place)
+    if not distributed.is_available() or not distributed.is_torchelastic_launched():
+        yield Team(place)
+        return
+    distributed.init_process_group("nccl" if place.type == "cuda" else "gloo")
+    try:
+        yield Team(place, distributed.get_rank(), distributed.get_world_size())
+    finally:
+        distributed.destroy_process_group()
