@@ -43,7 +43,7 @@ class Backdrop:
     def clouds(self, time: float) -> Floats:
         reach = 1 / (np.abs(self._up) + 0.22)
         density = self._sample(self._right * reach * 60 + time * 0.8 % _TEXTURE_SIZE, reach * 70)
-        return np.clip(density * 0.6 - 0.1, 0, 0.9) * self.elevation
+        return np.asarray(np.clip(density * 0.6 - 0.1, 0, 0.9) * self.elevation)
 
     def billows(self, time: float) -> Floats:
         """How much of the view thick smoke covers. Two sheets drift across each other."""
@@ -53,9 +53,10 @@ class Backdrop:
         far = self._sample(
             self._right * 130 + time * 9 % _TEXTURE_SIZE, self._up * 170 - time * 8 % _TEXTURE_SIZE
         )
-        return np.clip(0.52 + 0.2 * near + 0.11 * far, 0, 0.97)
+        return np.asarray(np.clip(0.52 + 0.2 * near + 0.11 * far, 0, 0.97))
 
     def _sample(self, x: Floats, y: Floats) -> Floats:
+        x, y = x.astype(np.float32), y.astype(np.float32)
         sampled = cv2.remap(self._texture, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
         return np.asarray(sampled, np.float32)
 

@@ -31,10 +31,10 @@ class Camera:
 
     @property
     def matrix(self) -> NDArray[np.float64]:
-        """Takes a direction (right, up, ahead) to a homogeneous pixel, on OpenCV's pixel centres."""
+        """From a direction (right, up, ahead) to a homogeneous pixel, on OpenCV's centres."""
         width, height = self.size_wh
         cos = self.focal_length * math.cos(math.radians(self.roll_deg))
         sin = self.focal_length * math.sin(math.radians(self.roll_deg))
         lens = np.array([[cos, sin, (width - 1) / 2], [sin, -cos, (height - 1) / 2], [0, 0, 1]])
         cos, sin = math.cos(_PITCH), math.sin(_PITCH)
-        return lens @ np.array([[1, 0, 0], [0, cos, -sin], [0, sin, cos]], np.float64)
+        return np.asarray(lens @ [[1, 0, 0], [0, cos, -sin], [0, sin, cos]], np.float64)

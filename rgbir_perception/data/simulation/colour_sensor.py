@@ -96,7 +96,7 @@ class ColourSensor:
         across = across.reshape(len(lights), columns * 3)[seen]
         # Not a matrix product: BLAS would start threads that spin on the detector's cores.
         halos = np.einsum("rl,lc->rc", profile(rows, centres[:, 1])[:, seen], across)
-        return halos.reshape(rows, columns, 3).astype(np.float32)
+        return np.asarray(halos.reshape(rows, columns, 3), np.float32)
 
     def _enlarged(self, coarse: Floats) -> NDArray[Any]:
         return cv2.resize(_bytes(coarse), self._size_wh, interpolation=cv2.INTER_LINEAR)

@@ -13,7 +13,7 @@ CYCLE_SECONDS = 32.0
 
 @dataclass(frozen=True)
 class Conditions:
-    """`darkness` is 0 by day, 0.5 at dusk and 1 at night; `smoke` is 0 in clear air and at most 1."""
+    """`darkness` is 0 by day, 0.5 at dusk and 1 at night; `smoke` goes from 0 to 1."""
 
     darkness: float = 0.0
     smoke: float = 0.0

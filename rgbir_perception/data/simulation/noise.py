@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from random import Random
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import cv2
 import numpy as np
@@ -23,7 +23,7 @@ class Noise:
         self._seed = seed
         count = math.prod(shape) + _SPARE
         normal = np.random.default_rng([seed, len(shape)]).standard_normal(count, np.float32)
-        self._run = np.rint(normal * _DEVIATION + _MEAN).clip(0, 255).astype(dtype)
+        self._run: NDArray[Any] = np.rint(normal * _DEVIATION + _MEAN).clip(0, 255).astype(dtype)
 
     def add(self, image: NDArray[Pixel], sigma: float, time: float) -> NDArray[Pixel]:
         start = Random(f"{self._seed} {time:.6f}").randrange(_SPARE)

@@ -157,7 +157,7 @@ def _add_tree(mesh: MeshBuilder, rng: Random, x: float, z: float) -> None:
     mesh.anchor = (x, z)
     size = rng.uniform(1.4, 2.0)
     crown = np.array([x, 3.0 + size, z])
-    mesh.shadow(CIRCLE[:, [0, 2, 1]] * size + (x + 1.6, 0, z + 0.8))
+    mesh.shadow(CIRCLE[:, [0, 2, 1]] * size + np.array([x + 1.6, 0, z + 0.8]))
     mesh.limb((x, 0.12, z), crown, (0.16, 0.08), Material((0.3, 0.22, 0.16), 2.5))
     green = rng.choice(((0.27, 0.5, 0.2), (0.36, 0.54, 0.18), (0.2, 0.44, 0.25), (0.7, 0.5, 0.16)))
     clumps = 13

@@ -1,4 +1,4 @@
-"""Who is where, and when. The street is endless: each block follows from the seed and its number."""
+"""Who is where, and when. The street is endless: a block follows from the seed and its number."""
 
 from __future__ import annotations
 
@@ -95,12 +95,15 @@ class Street:
         for block in self._blocks(time):
             yield block * BLOCK_LENGTH, self._scenery(block)
 
-    def actors(self, time: float) -> Iterator[tuple[int, Actor]]:
-        """Those near enough to draw, each with the identity of its first part."""
+    def actors(self, time: float, slope: float) -> Iterator[tuple[int, Actor]]:
+        """Those near the wedge |x| < slope × z, each with the identity of its first part."""
         for block in self._blocks(time):
             for number, actor in enumerate(self._actors(block)):
                 x, z = actor.position(time)
-                if -2 < z - SPEED * time < _ACTOR_RANGE and abs(x) < 26:
+                ahead = z - SPEED * time
+                if -2 < ahead < _ACTOR_RANGE and abs(x - _LANE) - 3 < min(
+                    slope * (ahead + 1.5), 23
+                ):
                     yield block * _IDENTITIES_PER_BLOCK + 2 * number, actor
 
     def _blocks(self, time: float) -> range:
@@ -112,7 +115,7 @@ class Street:
         return Random(f"{self._seed} {purpose} {block}")
 
     def _actors_along(self, block: int) -> list[Actor]:
-        """Those that stand, or move along the street. Each is placed where the vehicle passes it."""
+        """Those that stand, or move along the street, each placed where the vehicle passes it."""
         rng = self._random("along", block)
         actors = []
 

@@ -58,5 +58,5 @@ def _silhouette_area(view: View, which: NDArray[np.bool_]) -> float:
     scale = min(1.0, _LARGEST_SILHOUETTE / (float(outlines.max()) + 1))
     width, height = (outlines.max(axis=(0, 1)) * scale).astype(int) + 2
     canvas = np.zeros((height, width), np.uint8)
-    fill(canvas, outlines * scale, view.faces["corners"][which], np.ones(len(outlines)), False)
+    fill(canvas, outlines * scale, view.faces["corners"][which], np.ones(len(outlines)))
     return max(1, cv2.countNonZero(canvas)) / scale**2

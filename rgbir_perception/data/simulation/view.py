@@ -16,6 +16,7 @@ from rgbir_perception.data.simulation.street import Actor, Street
 FAR = 150.0
 _NEAR = 0.7
 _SUBPIXEL_BITS = 4
+_ROUND_PIXELS = 6
 _SMALLEST_DETAIL = 1 / 90
 """Scenery whose radius is a smaller angle than this is not worth its time."""
 
@@ -35,7 +36,9 @@ class View:
     @classmethod
     def of(cls, street: Street, camera: Camera, time: float) -> View:
         viewpoint = street.viewpoint(time)
-        actors = list(street.actors(time))
+        # The cone that holds the picture at any roll, with a margin for the cameras' tilt.
+        slope = np.hypot(*camera.size_wh) / 2 / camera.focal_length + 0.05
+        actors = list(street.actors(time, slope))
         placed = [(mesh, 0.0, (0.0, z)) for z, mesh in street.scenery(time)]
         blocks = len(placed)
         placed += [(a.mesh, a.phase(time), a.position(time)) for _, a in actors]
@@ -50,7 +53,7 @@ class View:
         aside = np.array([actor.off_street(time) for _, actor in actors] + [False])
         faces["layer"][aside[owners] & (faces["layer"] == Layer.OBJECTS)] = Layer.BUILDINGS
 
-        shown = np.flatnonzero(_worth_painting(faces, owners >= 0, camera))
+        shown = np.flatnonzero(_worth_painting(faces, owners >= 0, slope))
         # Lanes are long and narrow, so what stands further to the side is also further behind.
         distance = np.abs(faces["anchor"][shown, 0] + offsets[shown, 0])
         distance *= faces["layer"][shown] == Layer.OBJECTS
@@ -63,7 +66,9 @@ class View:
         points[..., 2] = np.maximum(points[..., 2], _NEAR)
         projection = np.pad(camera.matrix, ((0, 0), (0, 1)))
         outlines = np.asarray(cv2.perspectiveTransform(points, projection), np.float32)
-        return cls(camera, viewpoint, faces.take(shown), outlines, owners[shown], actors)
+        faces = faces.take(shown)
+        _simplify_small(faces, outlines, camera)
+        return cls(camera, viewpoint, faces, outlines, owners[shown], actors)
 
     def layers(self, first: Layer, last: Layer) -> slice:
         return slice(*np.searchsorted(self.faces["layer"], (first, last + 1)))
@@ -78,28 +83,40 @@ class View:
     ) -> None:
         """Fills faces with one value each. The canvas spans the camera's image, at any size."""
         scale = np.divide(canvas.shape[1::-1], self.camera.size_wh).astype(np.float32)
-        fill(
-            canvas,
-            (self.outlines[which] + 0.5) * scale - 0.5,
-            self.faces["corners"][which],
-            values,
-            smooth,
-        )
+        outlines = self.outlines[which]
+        if canvas.shape[1::-1] != self.camera.size_wh:
+            scale = np.divide(canvas.shape[1::-1], self.camera.size_wh)
+            affine = np.column_stack([np.diag(scale), (scale - 1) / 2])
+            outlines = np.asarray(cv2.transform(outlines, affine)) if len(outlines) else outlines
+        fill(canvas, outlines, self.faces["corners"][which], values, smooth=smooth)
 
 
 def fill(
-    canvas: NDArray[Any], outlines: Floats, corners: Floats, values: NDArray[Any], smooth: bool
+    canvas: NDArray[Any],
+    outlines: Floats,
+    corners: Floats,
+    values: NDArray[Any],
+    *,
+    smooth: bool = False,
 ) -> None:
-    fixed = np.ascontiguousarray(np.rint(outlines * (1 << _SUBPIXEL_BITS)), np.int32)
+    """Paints the first `corners` points of each outline, with a number or a colour for each."""
+    fixed = np.rint(outlines * (1 << _SUBPIXEL_BITS)).astype(np.int32)
     edges = cv2.LINE_AA if smooth else cv2.LINE_8
-    for outline, count, value in zip(
-        fixed, corners.astype(int).tolist(), values.tolist(), strict=True
-    ):
-        cv2.fillConvexPoly(canvas, outline[:count], value, edges, _SUBPIXEL_BITS)
+    inks = zip(*np.atleast_2d(values.T).tolist(), strict=True)
+    for outline, count, ink in zip(fixed, corners.astype(int).tolist(), inks, strict=True):
+        cv2.fillConvexPoly(canvas, outline[:count], ink, edges, _SUBPIXEL_BITS)
+
+
+def _simplify_small(faces: NDArray[np.void], outlines: Floats, camera: Camera) -> None:
+    """Each edge costs the same however short it is, so small round faces lose every other corner."""
+    small = faces["radius"] * camera.focal_length < _ROUND_PIXELS * faces["centre"][:, 2]
+    small &= faces["corners"] == CORNERS
+    outlines[small, : CORNERS // 2] = outlines[small, ::2]
+    faces["corners"][small] = CORNERS // 2
 
 
 def _worth_painting(
-    faces: NDArray[np.void], of_actor: NDArray[np.bool_], camera: Camera
+    faces: NDArray[np.void], of_actor: NDArray[np.bool_], slope: float
 ) -> NDArray[np.bool_]:
     x, y, z = faces["centre"].T.copy()
     normal_x, normal_y, normal_z = faces["normal"].T
@@ -108,6 +125,5 @@ def _worth_painting(
     keep &= (z + radius > _NEAR) & (z - radius < FAR)
     keep &= of_actor | (radius > _SMALLEST_DETAIL * z) | (faces["glow"] > 0)
     # Actors stay whole even where they leave the picture: ground truth measures how much has.
-    slope = np.hypot(*camera.size_wh) / 2 / camera.focal_length + 0.05
     keep &= of_actor | (np.hypot(x, y) - radius < slope * (z + radius))
     return keep
