@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import deque
 from collections.abc import Iterable, Iterator
 
@@ -15,8 +16,8 @@ _LEAST_SKEW_LIMIT = SECOND // 20
 class Pairer:
     """Frames go in as they arrive, and pairs come out. It never looks at pixels.
 
-    The slower camera leads. A frame goes on alone when no partner is near enough, or while the other
-    camera is silent.
+    The slower camera leads. A frame goes on alone when no partner is near enough, or while the
+    other camera is silent.
     """
 
     def __init__(self, settings: SyncSettings) -> None:
@@ -24,6 +25,7 @@ class Pairer:
         self._settings = settings
         self._leader: Camera = "thermal"
         self._epoch = 0
+        self._released = -math.inf
         # A frame waits until it has gone out or been passed over, and is a candidate for longer.
         self._waiting: dict[Camera, deque[Timed]] = {camera: deque() for camera in CAMERAS}
         self._candidates: dict[Camera, deque[Timed]] = {
@@ -55,8 +57,10 @@ class Pairer:
 
     def flush(self) -> list[Pair]:
         """What still waits for a partner at the end of a recording."""
-        waiting = self._waiting[self._leader]
-        return [self._pair(timed, self._partner(timed)) for timed in list(waiting)]
+        camera = (
+            self._leader if self.timeline.cadence[self._leader].received else OTHER[self._leader]
+        )
+        return [self._pair(timed, self._partner(timed)) for timed in list(self._waiting[camera])]
 
     def match(self, rgb: Message, thermal: Message) -> list[Pair]:
         """Pairs two messages that were added before, as another synchroniser chose them."""
@@ -70,11 +74,16 @@ class Pairer:
 
     def _release(self, camera: Camera, now: int) -> list[Pair]:
         waiting = self._waiting[camera]
-        alone = self.timeline.is_silent(OTHER[camera], now)
+        alone = self.timeline.is_alone(camera, now)
         leads = camera == self._leader and self._settings.policy != "message_filters"
         pairs = []
         while waiting and (alone or (leads and self._is_settled(waiting[0], now))):
-            pairs.append(self._pair(waiting[0], self._partner(waiting[0]) if leads else None))
+            partner = self._partner(waiting[0]) if leads else None
+            pair = self._pair(waiting[0], partner)
+            # A camera that returns may bring frames older than those that went on without it.
+            if partner is None or pair.time >= self._released:
+                pairs.append(pair)
+                self._released = pair.time
         return pairs
 
     def _is_settled(self, timed: Timed, now: int) -> bool:
@@ -124,7 +133,7 @@ class Pairer:
 
     def _follow_epoch(self) -> None:
         if self._epoch != self.timeline.epoch:
-            self._epoch = self.timeline.epoch
+            self._epoch, self._released = self.timeline.epoch, -math.inf
             for queue in (*self._waiting.values(), *self._candidates.values()):
                 queue.clear()
 

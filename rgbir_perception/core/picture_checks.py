@@ -43,12 +43,12 @@ def sorted_levels(rgb: NDArray[np.uint8]) -> NDArray[np.uint8]:
 def is_flat(thermal: NDArray[Any]) -> bool:
     """Whether nothing stands out from the noise, in any unit, as behind a closed shutter."""
     if min(thermal.shape) < 8:
-        return bool(np.all(thermal == thermal.flat[0]))
+        return bool(np.ptp(_finite(thermal)) == 0)
     # Most scenes show their structure in a few rows. Only a doubtful one is searched in full,
     # since a single distant person makes it a picture.
     rows = _finite(thermal[:: max(1, len(thermal) // 32)])
     low, high = np.percentile(rows[:, ::4], (2, 98))
-    if high - low > _FLAT_STEPS * max(_mean_step(rows), _least_step(thermal)):
+    if high - low > _FLAT_STEPS * max(_mean_step(rows), _least_step(thermal, rows)):
         return False
     without_dead_pixels = cv2.medianBlur(_finite(thermal), 3)[1:-1, 1:-1]
     height, width = without_dead_pixels.shape
@@ -56,7 +56,7 @@ def is_flat(thermal: NDArray[Any]) -> bool:
         without_dead_pixels, (width // 3, height // 3), interpolation=cv2.INTER_AREA
     )
     span = float(blocks.max()) - float(blocks.min())
-    return span <= max(_FLAT_STEPS * _median_step(blocks), 2 * _least_step(thermal))
+    return span <= max(_FLAT_STEPS * _median_step(blocks), 2 * _least_step(thermal, blocks))
 
 
 def is_noiseless(image: NDArray[Any]) -> bool:
@@ -65,7 +65,7 @@ def is_noiseless(image: NDArray[Any]) -> bool:
     rows = _finite(rows[..., 1] if rows.ndim == 3 else rows)
     bends = np.abs(np.diff(rows, 2, axis=1))
     # Rounding bends a ramp by a count. In 8 bits, so does all the noise that a camera leaves.
-    tolerance = 0.0 if image.dtype == np.uint8 else _least_step(image)
+    tolerance = 0.0 if image.dtype == np.uint8 else _least_step(image, rows)
     return bends.size == 0 or bool(np.mean(bends <= tolerance) >= _NOISELESS_SHARE)
 
 
@@ -79,8 +79,9 @@ def _finite(pixels: NDArray[Any]) -> NDArray[np.float32]:
     return values
 
 
-def _least_step(image: NDArray[Any]) -> float:
-    return 0.0 if image.dtype.kind == "f" else 1.0
+def _least_step(image: NDArray[Any], values: NDArray[Any]) -> float:
+    """One count, or the rounding error of floats."""
+    return 1e-6 * float(np.abs(values).max()) if image.dtype.kind == "f" else 1.0
 
 
 def _mean_step(values: NDArray[Any]) -> float:

@@ -33,6 +33,7 @@ class Timeline:
         self._settings = settings
         self._now: int | None = None
         self.started = 0
+        self._appeared = dict.fromkeys(CAMERAS, 0)
         self._newest: dict[Camera, int] = {}
         self._stepped_back: dict[Camera, Timed] = {}
         self._jump: tuple[int, int] | None = None  # When it was noticed, and where it led.
@@ -42,6 +43,7 @@ class Timeline:
         if self._now is not None and now < self._now:
             self._restart(now)
             self.started, self._jump = now, (now, now)
+            self._appeared = dict.fromkeys(CAMERAS, now)
         if not self._now:  # Simulation time reads zero until its first message.
             self.started = now
         self._now = now
@@ -50,6 +52,8 @@ class Timeline:
         """The frame with its time; nothing if it is out of order; or all that proved a jump."""
         camera, now = frame.camera, frame.arrival
         self.advance(now)
+        if not self.is_live(camera, now):
+            self._appeared[camera] = now
         self.cadence[camera].add(frame.stamp, now)
         self._choose_clock(now)
         if self.by_arrival:
@@ -76,6 +80,11 @@ class Timeline:
 
     def is_live(self, camera: Camera, now: int) -> bool:
         return self.cadence[camera].received > 0 and not self.is_silent(camera, now)
+
+    def is_alone(self, camera: Camera, now: int) -> bool:
+        """Whether the other camera is silent, and has had time to start along with this one."""
+        settled = now - self._appeared[camera] > self._settings.timeout * SECOND
+        return settled and self.is_silent(OTHER[camera], now)
 
     def lead(self, camera: Camera) -> int:
         """Stamp minus arrival, after the camera's offset."""
@@ -132,7 +141,7 @@ class Timeline:
     def _clocks_differ(self) -> bool:
         """Slow delivery explains a stamp that is somewhat old, but never one from the future."""
         behind, ahead = sorted(self.lead(camera) for camera in CAMERAS)
-        from_the_future = ahead > SUSPECT_GAP and -SUSPECT_GAP < behind <= 0
+        from_the_future = abs(behind) < SUSPECT_GAP < min(ahead, ahead - behind)
         return from_the_future or ahead - behind > _CERTAIN_GAP
 
     def _restart(self, now: int) -> None:
