@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 
@@ -98,9 +100,12 @@ class PCSP(nn.Module):
         self.units = nn.ModuleList(Bottleneck(outputs // 4, skip=False) for _ in range(repeats))
         self.merge = CBS((1 + repeats) * (outputs // 2), outputs)
 
-    def forward(self, x: Tensor) -> Tensor:
+    def divide(self, x: Tensor) -> Sequence[Tensor]:
         kept, worked = self.split(x)
-        active, passive = worked.chunk(2, dim=1)
+        return kept, *worked.chunk(2, dim=1)
+
+    def forward(self, x: Tensor) -> Tensor:
+        kept, active, passive = self.divide(x)
         maps = [kept]
         for unit in self.units:
             active = unit(active)

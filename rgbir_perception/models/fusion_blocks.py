@@ -89,26 +89,31 @@ class SCAFM(nn.Module):
         embedded = self.embed(visible), self.embed(infrared)
         places = [attend(x).sigmoid() for attend, x in zip(self.attention, embedded, strict=True)]
         # The context convolutions feed nothing but a spatial mean, so they need not be run.
-        means = [shifted_means(x * place) for x, place in zip(embedded, places, strict=True)]
+        taps = _tap_masks(visible)
+        means = [_masked_means(x, taps * place) for x, place in zip(embedded, places, strict=True)]
         kernel, bias = self.context_kernel()
-        context = (torch.cat(means, dim=1) * kernel).sum((2, 3)) + bias
-        gates = self.gate(context).sigmoid()[:, :, None, None].chunk(2, dim=1)
+        context = (torch.cat(means, dim=2) * kernel.flatten(1).T).sum(1) + bias
+        gates = (
+            self.gate(context).sigmoid().reshape(-1, 2, self.gate.out_features // 2, 1, 1).unbind(1)
+        )
         visible, infrared = (
-            x + x * place * gate for x, place, gate in zip(embedded, places, gates, strict=True)
+            x * (1 + place * gate) for x, place, gate in zip(embedded, places, gates, strict=True)
         )
         return visible, infrared
 
 
-def shifted_means(x: Tensor) -> Tensor:
-    """(B, C, 5, 5): the mean of what each tap of a zero-padded 5×5 convolution reads from `x`."""
-    return _shifted_means_along(_shifted_means_along(x, 2), 3)
+def _tap_masks(x: Tensor) -> Tensor:
+    """(25, H, W): which cells of `x` each tap of a zero-padded 5×5 convolution ever reads."""
+    offsets = torch.arange(-2, 3, device=x.device)[:, None]
+
+    def along(length: int) -> Tensor:
+        reader = torch.arange(length, device=x.device) - offsets
+        return ((reader >= 0) & (reader < length)).to(x.dtype)
+
+    return (along(x.shape[2])[:, None, :, None] * along(x.shape[3])[:, None]).flatten(0, 1)
 
 
-def _shifted_means_along(x: Tensor, dim: int) -> Tensor:
-    """A tap two places before the centre misses the last two lines, and so on."""
-    length = x.shape[dim]
-    whole = x.mean(dim, keepdim=True)
-    first, second = (x.narrow(dim, 0, 2) / length).chunk(2, dim)
-    second_last, last = (x.narrow(dim, -2, 2) / length).chunk(2, dim)
-    taps = [whole - last - second_last, whole - last, whole, whole - first, whole - first - second]
-    return torch.cat(taps, dim)
+def _masked_means(x: Tensor, masks: Tensor) -> Tensor:
+    """(B, C, H, W) and (B, M, H, W) to the (B, M, C) means of their products."""
+    cells = x.permute(0, 2, 3, 1).flatten(1, 2)
+    return masks.flatten(2) @ cells / cells.shape[1]

@@ -1,0 +1,87 @@
+"""Rewrites a trained network into a form that gives the same boxes for far less work.
+
+Export and the PyTorch runtime both use it. A block of any type that is not listed here is left
+exactly as it is, with everything inside it.
+"""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable
+from typing import Any, cast
+
+import torch
+from torch import Tensor, nn
+
+from rgbir_perception.models import blocks, fast_blocks, fqdnet, fusion_blocks, head, neck
+from rgbir_perception.models.fast_head import CandidateHead
+
+_REWRITES: dict[type[nn.Module], Callable[[Any], nn.Module]] = {
+    blocks.CBS: fast_blocks.folded,
+    blocks.Halves: fast_blocks.SplitWeights.halves,
+    blocks.PCSP: fast_blocks.FastPCSP,
+    fusion_blocks.CSSB: fast_blocks.FastCSSB,
+    neck.LevelMixer: fast_blocks.FastLevelMixer,
+}
+
+# These only call their parts, so each part may be replaced.
+_CONTAINERS = {
+    nn.Sequential,
+    nn.ModuleList,
+    blocks.Bottleneck,
+    blocks.C2f,
+    blocks.SPPF,
+    fast_blocks.FastCSSB,
+    fast_blocks.FastLevelMixer,
+    fast_blocks.FastPCSP,
+    fusion_blocks.Parallel,
+    fqdnet.Stage,
+    fqdnet.DualStream,
+    head.Tower,
+    neck.Neck,
+    neck.DWQH,
+}
+
+
+def rewrite(block: nn.Module) -> nn.Module:
+    """An equal block for inference. It may reuse and change `block`."""
+    if type(block) in _REWRITES:
+        block = _REWRITES[type(block)](block)
+    if type(block) in _CONTAINERS:
+        for name, part in block.named_children():
+            setattr(block, name, rewrite(part))
+    return block
+
+
+class FastForm(nn.Module):
+    """One pair in, and the anchors that may hold an object out.
+
+    Takes `rgb` (1, H, W, 3) and `thermal` (1, H, W, 1) as uint8, and `least_logit` (1,). Returns what
+    `CandidateHead` does.
+    """
+
+    def __init__(self, network: head.DetectionNetwork) -> None:
+        super().__init__()
+        network = copy.deepcopy(network).eval().requires_grad_(False)
+        self.rgb_stem = _byte_stem(network.rgb_stem, channels=3)
+        self.thermal_stem = _byte_stem(network.thermal_stem, channels=1)
+        self.body = rewrite(network.body)
+        rewrite(network.head.classes)
+        self.head = CandidateHead(network.head)
+        self.eval().requires_grad_(False)
+
+    def forward(
+        self, rgb: Tensor, thermal: Tensor, least_logit: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        rgb, thermal = (x.permute(0, 3, 1, 2).to(least_logit.dtype) for x in (rgb, thermal))
+        maps = self.body(self.rgb_stem(rgb), self.thermal_stem(thermal))
+        return cast("tuple[Tensor, Tensor, Tensor]", self.head(maps, least_logit))
+
+
+def _byte_stem(stem: blocks.CBS, channels: int) -> nn.Module:
+    """Takes 0..255, and a grey image once instead of three times."""
+    conv = fast_blocks.folded_conv(stem)
+    weight = conv.weight.unflatten(1, (channels, -1)).sum(2) / 255  # type: ignore[no-untyped-call]
+    return nn.Sequential(
+        fast_blocks.conv_like(conv, weight, cast(torch.Tensor, conv.bias)), stem.act
+    )
