@@ -1,1 +1,5 @@
 """Running a trained model."""
+
+from rgbir_perception.inference.detector import Detector
+
+__all__ = ["Detector"]

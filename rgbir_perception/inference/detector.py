@@ -1,0 +1,152 @@
+"""A pair of images in, boxes out."""
+
+from __future__ import annotations
+
+import logging
+import math
+import threading
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rgbir_perception.core.detections import Detections
+from rgbir_perception.core.documents import convert
+from rgbir_perception.core.errors import RgbirError
+from rgbir_perception.core.model_folder import DEFAULT_MODEL, find_model
+from rgbir_perception.core.model_spec import InputSize, ModelSpec
+from rgbir_perception.core.network_input import prepare
+from rgbir_perception.core.nms import suppress
+from rgbir_perception.core.thermal import ThermalWindow
+from rgbir_perception.inference.runtimes import load_runtime
+from rgbir_perception.inference.runtimes.base import Candidates, Inputs, Runtime
+
+_LOG = logging.getLogger(__name__)
+
+# The network is asked for a little more than is kept, since it may compare in 16 bits.
+_LOGIT_MARGIN = 0.1
+
+
+class Detector:
+    """Remembers nothing between calls. Calls from several threads take turns."""
+
+    def __init__(
+        self,
+        spec: ModelSpec,
+        runtime: Runtime,
+        *,
+        score_threshold: float = 0.25,
+        input_size: tuple[int, int] | None = None,
+    ) -> None:
+        self.spec = spec
+        self.class_names = list(spec.classes)
+        self.input_size = input_size or spec.input_size
+        self.runtime_name = runtime.name
+        self.score_threshold = score_threshold
+        self.classes = ()
+        self._runtime: Runtime | None = runtime
+        self._turn = threading.Lock()
+
+    @classmethod
+    def load(
+        cls,
+        model: str | Path = DEFAULT_MODEL,
+        backend: str = "auto",
+        score_threshold: float = 0.25,
+        calibration: None = None,
+        *,
+        input_size: tuple[int, int] | None = None,
+        device: str = "auto",
+    ) -> Detector:
+        """Loads a shipped model by name, or a model folder, ready for its first frame.
+
+        `input_size` is the width and height that the network sees, in multiples of 32; by default,
+        the model's own.
+        """
+        folder = find_model(model)
+        spec = ModelSpec.read(folder)
+        size = convert(input_size or spec.input_size, InputSize, f"input_size {input_size}")
+        runtime = load_runtime(folder, size, backend, device)
+        detector = cls(spec, runtime, score_threshold=score_threshold, input_size=size)
+        detector(np.zeros((size[1], size[0], 3), np.uint8), None)
+        _LOG.info("%s runs on %s at %d×%d", spec.name, runtime.name, *size)
+        return detector
+
+    @property
+    def score_threshold(self) -> float:
+        return self._score_threshold
+
+    @score_threshold.setter
+    def score_threshold(self, value: float) -> None:
+        if not 0 <= value <= 1:
+            raise RgbirError(f"score_threshold must be from 0 to 1, not {value}")
+        self._score_threshold = value
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        """The names of the classes to report. Empty means all."""
+        return self._classes
+
+    @classes.setter
+    def classes(self, names: Iterable[str]) -> None:
+        names = (names,) if isinstance(names, str) else tuple(names)
+        if unknown := [name for name in names if name not in self.class_names]:
+            raise RgbirError(
+                f"{self.spec.name} has no class {unknown[0]!r}; it has {', '.join(self.class_names)}"
+            )
+        self._classes = names
+
+    def __call__(
+        self,
+        rgb: NDArray[np.uint8] | None,
+        thermal: NDArray[Any] | None,
+        thermal_window: ThermalWindow | None = None,
+    ) -> Detections:
+        """Boxes in the RGB image's pixels, best first.
+
+        `rgb` is H×W×3 uint8 in RGB order; `thermal` is h×w, white-hot, in any unit. Either may be
+        None. Thermal is scaled by its own window unless `thermal_window` gives a steadier one.
+        """
+        seen = prepare(rgb, thermal, self.input_size, self.spec.thermal, thermal_window)
+        threshold = self._score_threshold
+        least_logit = np.array([_logit(threshold) - _LOGIT_MARGIN], np.float32)
+        with self._turn:
+            if self._runtime is None:
+                raise RgbirError("this detector has been closed")
+            raw = self._runtime(Inputs(seen.rgb[None], seen.thermal[None, :, :, None], least_logit))
+        found = self._passing(raw, threshold)
+        found = replace(found, xyxy=seen.letterbox.to_image(found.xyxy))
+        # A box that lay wholly in the padding has been clipped to nothing.
+        return suppress(found[(found.xyxy[:, 2:] > found.xyxy[:, :2]).all(axis=1)])
+
+    def close(self) -> None:
+        """Frees the model."""
+        self._runtime = None
+
+    def _passing(self, raw: Candidates, threshold: float) -> Detections:
+        if raw.logits.shape[1] != len(self.class_names):
+            raise RgbirError(
+                f"model {self.spec.name} scores {raw.logits.shape[1]} classes, but its model.yaml "
+                f"names {len(self.class_names)}"
+            )
+        if not (np.isfinite(raw.logits).all() and np.isfinite(raw.distances).all()):
+            raise RgbirError(
+                f"model {self.spec.name} gave NaN or infinity on {self.runtime_name}; "
+                "its weights may be corrupt"
+            )
+        scores = 0.5 + 0.5 * np.tanh(raw.logits.astype(np.float64) / 2)
+        wanted = [not self._classes or name in self._classes for name in self.class_names]
+        anchors, class_ids = np.nonzero((scores >= threshold) & wanted)
+        centres, distances = raw.centres[anchors], raw.distances[anchors]
+        xyxy = np.hstack([centres - distances[:, :2], centres + distances[:, 2:]])
+        return Detections(
+            xyxy.astype(np.float32), scores[anchors, class_ids].astype(np.float32), class_ids
+        )
+
+
+def _logit(probability: float) -> float:
+    probability = min(max(probability, 1e-12), 1 - 1e-6)
+    return math.log(probability / (1 - probability))

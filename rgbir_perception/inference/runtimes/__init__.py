@@ -1,0 +1,80 @@
+"""Runtimes map arrays to arrays. Each is one module with `devices()` and `load()`."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from types import ModuleType
+
+from rgbir_perception.core.errors import RgbirError
+from rgbir_perception.inference.runtimes.base import Runtime
+
+# Both libraries read these as they load.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("OPENVINO_TELEMETRY_OPTOUT", "1")
+
+# A backend is named after the package that it needs.
+_MODULES = {"onnxruntime": "onnx_runtime", "openvino": "open_vino", "torch": "pytorch"}
+_FASTEST_FIRST = (
+    ("onnxruntime", "cuda"),
+    ("torch", "cuda"),
+    ("openvino", "cpu"),
+    ("onnxruntime", "cpu"),
+    ("torch", "cpu"),
+)
+
+BACKENDS = ("auto", *_MODULES)
+DEVICES = ("auto", "cpu", "cuda")
+
+
+def available() -> list[tuple[str, str]]:
+    """Each (backend, device) that is installed here, fastest first."""
+    return list(_choices("auto", "auto"))
+
+
+def check_choice(kind: str, value: str, known: tuple[str, ...]) -> None:
+    if value not in known:
+        raise RgbirError(f"unknown {kind} {value!r}; choose from {', '.join(known)}")
+
+
+def load_runtime(folder: Path, input_wh: tuple[int, int], backend: str, device: str) -> Runtime:
+    """What is asked for by name is never replaced by something else."""
+    check_choice("backend", backend, BACKENDS)
+    check_choice("device", device, DEVICES)
+    for name, place in _choices(backend, device):
+        runtime: Runtime = _module(name).load(folder, input_wh, place)
+        return runtime
+    if backend != "auto" and not importlib.util.find_spec(backend):
+        raise RgbirError(f"backend {backend!r} is not installed; `pip install {backend}` adds it")
+    if device == "cuda":
+        raise RgbirError(
+            f"device 'cuda' is not available to backend {backend!r}: it needs an NVIDIA GPU with "
+            "its driver, and onnxruntime-gpu or a CUDA build of torch"
+        )
+    raise RgbirError("no runtime is installed; `pip install openvino` (or onnxruntime) adds one")
+
+
+def _choices(backend: str, device: str) -> Iterator[tuple[str, str]]:
+    """Lazily, since looking at a runtime's devices loads it."""
+    # Without a driver there is no need to spend seconds on importing torch, only to ask it.
+    gpu = any(map(os.path.exists, ("/dev/nvidiactl", "/dev/nvmap", "/dev/dxg")))
+    for name, place in _FASTEST_FIRST:
+        wanted = backend in ("auto", name) and device in ("auto", place)
+        possible = gpu or place == "cpu" or device == "cuda"
+        if (
+            wanted
+            and possible
+            and importlib.util.find_spec(name)
+            and place in _module(name).devices()
+        ):
+            yield name, place
+
+
+def _module(backend: str) -> ModuleType:
+    try:
+        return importlib.import_module(f"{__name__}.{_MODULES[backend]}")
+    except ImportError as error:
+        raise RgbirError(f"backend {backend!r} is installed, but fails to load: {error}") from error

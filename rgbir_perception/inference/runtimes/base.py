@@ -1,0 +1,56 @@
+"""What every runtime offers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rgbir_perception.core.errors import RgbirError
+from rgbir_perception.core.model_folder import ONNX_FILE
+
+
+class Inputs(NamedTuple):
+    """The field names are those of the exported graph."""
+
+    rgb: NDArray[np.uint8]
+    """1×H×W×3"""
+    thermal: NDArray[np.uint8]
+    """1×H×W×1, scaled."""
+    least_logit: NDArray[np.float32]
+    """One value: anchors whose classes all score less need not be returned."""
+
+
+class Candidates(NamedTuple):
+    centres: NDArray[np.int64]
+    """N×2: x and y, in the input's pixels."""
+    distances: NDArray[np.float32]
+    """N×4: from each centre to its box's left, top, right and bottom."""
+    logits: NDArray[np.float32]
+    """N×classes"""
+
+
+class Runtime(Protocol):
+    name: str
+    """Such as `openvino/cpu`."""
+
+    def __call__(self, inputs: Inputs) -> Candidates: ...
+
+
+@contextmanager
+def onnx_export(folder: Path) -> Iterator[Path]:
+    """Yields the folder's export. A runtime's failure to load it is reported against that file."""
+    path = folder / ONNX_FILE
+    if not path.is_file():
+        raise RgbirError(f"{path} is missing; `rgbir export {folder} --out DIR` makes it")
+    try:
+        yield path
+    except RgbirError:
+        raise
+    except Exception as error:  # ONNX Runtime's errors have no narrower base.
+        cause = str(error).strip().rpartition("\n")[2]
+        raise RgbirError(f"cannot load {path}, which may be corrupt: {cause}") from error

@@ -1,0 +1,32 @@
+"""PyTorch, on the CPU or CUDA. It runs the weights themselves, so it needs no export."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import torch
+
+from rgbir_perception.inference.runtimes.base import Candidates, Inputs
+from rgbir_perception.models.fast_form import FastForm
+from rgbir_perception.models.head import DetectionNetwork
+from rgbir_perception.models.weights import load_network
+
+
+def devices() -> list[str]:
+    return ["cpu", "cuda"] if torch.cuda.is_available() else ["cpu"]
+
+
+class PyTorch:
+    def __init__(self, network: DetectionNetwork, device: torch.device) -> None:
+        self.name = f"torch/{device.type}"
+        self._device = device
+        self._network = FastForm(network).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def __call__(self, inputs: Inputs) -> Candidates:
+        with torch.inference_mode():
+            outputs = self._network(*(torch.tensor(x, device=self._device) for x in inputs))
+        return Candidates(*(output.cpu().numpy() for output in outputs))
+
+
+def load(folder: Path, input_wh: tuple[int, int], device: str) -> PyTorch:
+    return PyTorch(load_network(folder), torch.device(device))
