@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,8 +13,10 @@ import torch
 from torch import distributed, nn
 
 from rgbir_perception.core.errors import RgbirError
+from rgbir_perception.inference.runtimes import DEVICES, check_choice
 
 T = TypeVar("T")
+M = TypeVar("M", bound=nn.Module)
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,16 @@ class Team:
         """The network, with gradients averaged over the team."""
         if self.size == 1:
             return network
+        # Depthwise kernels have a dimension of one, whose stride differs and means nothing.
+        warnings.filterwarnings("ignore", "Grad strides do not match bucket view strides")
         return nn.parallel.DistributedDataParallel(network, gradient_as_bucket_view=True)
+
+    def shared(self, network: M) -> M:
+        """The network with the leader's batch statistics, which each member gathers on its own."""
+        if self.size > 1:
+            for buffer in network.buffers():
+                distributed.broadcast(buffer, 0)
+        return network
 
     def gather(self, value: T) -> list[T]:
         """Every member's value, for every member. All wait until all have called."""
@@ -53,6 +65,7 @@ class Team:
 
 @contextmanager
 def join_team(device: str) -> Iterator[Team]:
+    check_choice("device", device, DEVICES)
     if device == "cuda" and not torch.cuda.is_available():
         raise RgbirError("device 'cuda' was asked for, but PyTorch finds no CUDA device")
     place = torch.device("cpu")

@@ -1,0 +1,1 @@
+"""`rgbir`: one thin module for each subcommand."""

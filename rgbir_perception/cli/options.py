@@ -1,0 +1,44 @@
+"""Options that several subcommands share."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from rgbir_perception.core.model_folder import DEFAULT_MODEL
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+PATH = click.Path(path_type=Path)
+
+device_option = click.option("--device", default="auto", help="auto, cpu or cuda.")
+
+
+def _size(ctx: click.Context, param: click.Parameter, text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    if not (match := re.fullmatch(r"(\d+)[xX×,](\d+)", text)):
+        raise click.BadParameter(f"{text!r} is not a size such as 640x512")
+    return int(match[1]), int(match[2])
+
+
+def detector_options(command: F) -> F:
+    """`model`, `backend`, `device` and `input_size`, as `Detector.load` takes them."""
+    options = (
+        click.option("--model", default=DEFAULT_MODEL, help="A shipped model's name, or a folder."),
+        click.option("--backend", default="auto", help="auto, openvino, onnxruntime or torch."),
+        device_option,
+        click.option(
+            "--input-size",
+            metavar="WxH",
+            callback=_size,
+            help="What the network sees, in multiples of 32.  [default: the model's]",
+        ),
+    )
+    for option in reversed(options):
+        command = option(command)
+    return command

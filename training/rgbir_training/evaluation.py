@@ -1,0 +1,111 @@
+"""COCO scores of a `Detector` on a dataset, by pycocotools."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from pycocotools.coco import COCO
+from pycocotools.cocoeval import COCOeval
+
+from rgbir_perception.core.detections import Detections
+from rgbir_perception.core.errors import RgbirError
+from rgbir_perception.core.model_spec import Accuracy
+from rgbir_perception.data.dataset import Dataset
+from rgbir_perception.inference import Detector
+
+SCORE_THRESHOLD = 0.001
+"""Average precision needs the whole curve, so a detector that is scored keeps nearly everything."""
+
+
+class Frame(NamedTuple):
+    """Both in the dataset's classes."""
+
+    truth: Detections
+    found: Detections
+
+
+@dataclass(frozen=True)
+class Scores:
+    overall: Accuracy
+    by_class: dict[str, Accuracy]
+    """Each class that has an object in the frames."""
+
+    @property
+    def fitness(self) -> float:
+        return 0.1 * self.overall.map50 + 0.9 * self.overall.map50_95
+
+
+def detect_frames(detector: Detector, dataset: Dataset, stems: Iterable[str]) -> list[Frame]:
+    """Classes match by name. What the dataset does not label is neither right nor wrong."""
+    names = dataset.class_names
+    dataset_ids = np.array([names.index(n) if n in names else -1 for n in detector.class_names])
+    if (dataset_ids < 0).all():
+        raise RgbirError(
+            f"{dataset.folder} labels {', '.join(names)}, and {detector.spec.name} knows none of "
+            f"them: it has {', '.join(detector.class_names)}"
+        )
+    frames = []
+    for stem in stems:
+        rgb, thermal = dataset.pair(stem)
+        truth = dataset.labels(stem, (rgb.shape[1], rgb.shape[0]))
+        assert truth is not None, "only labelled frames can be scored"
+        try:
+            found = detector(rgb, thermal)
+        except RgbirError as error:
+            raise RgbirError(f"{dataset.rgb_files[stem]}: {error}") from error
+        found = Detections(found.xyxy, found.scores, dataset_ids[found.class_ids])
+        frames.append(Frame(truth, found[found.class_ids >= 0]))
+    return frames
+
+
+def score(frames: Sequence[Frame], class_names: Sequence[str]) -> Scores:
+    if not any(len(frame.truth) for frame in frames):
+        raise RgbirError(f"the {len(frames)} frames to score hold no labelled object")
+    with contextlib.redirect_stdout(io.StringIO()):
+        truth, found = (_as_coco(side, len(class_names)) for side in zip(*frames, strict=True))
+        evaluation = COCOeval(truth, found, "bbox")
+        evaluation.params.areaRng, evaluation.params.maxDets = [[0, np.inf]], [100]
+        evaluation.evaluate()
+        evaluation.accumulate()
+    # By IoU threshold and class; negative for a class without objects.
+    precision = 100 * evaluation.eval["precision"][..., 0, 0].mean(axis=1)
+    present = precision[0] >= 0
+
+    def accuracy(table: np.ndarray[Any, Any]) -> Accuracy:
+        return Accuracy(round(float(table[0].mean()), 2), round(float(table.mean()), 2))
+
+    by_class = {class_names[i]: accuracy(precision[:, i]) for i in np.flatnonzero(present)}
+    return Scores(accuracy(precision[:, present]), by_class)
+
+
+def _as_coco(images: Sequence[Detections], class_count: int) -> COCO:
+    annotations: list[dict[str, Any]] = []
+    for image_id, boxes in enumerate(images):
+        rows = zip(
+            boxes.xyxy.tolist(), boxes.scores.tolist(), boxes.class_ids.tolist(), strict=True
+        )
+        for (left, top, right, bottom), confidence, class_id in rows:
+            annotations.append(
+                {
+                    "id": len(annotations) + 1,
+                    "image_id": image_id,
+                    "category_id": class_id,
+                    "bbox": [left, top, right - left, bottom - top],
+                    "area": (right - left) * (bottom - top),
+                    "score": confidence,
+                    "iscrowd": 0,
+                }
+            )
+    coco = COCO()
+    coco.dataset = {
+        "images": [{"id": index} for index in range(len(images))],
+        "categories": [{"id": index} for index in range(class_count)],
+        "annotations": annotations,
+    }
+    coco.createIndex()
+    return coco

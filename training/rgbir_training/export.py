@@ -1,0 +1,90 @@
+"""From trained weights to a whole model folder, which is checked before it is written."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+import onnx
+import torch
+from msgspec.structs import replace
+from numpy.typing import NDArray
+
+from rgbir_perception.core.errors import RgbirError
+from rgbir_perception.core.files import staged
+from rgbir_perception.core.model_folder import ONNX_FILE
+from rgbir_perception.core.model_spec import ModelSpec
+from rgbir_perception.data.dataset import Dataset
+from rgbir_perception.inference import Detector
+from rgbir_perception.inference.runtimes import load_runtime
+from rgbir_perception.inference.runtimes.base import Candidates, Inputs
+from rgbir_perception.models.head import BINS, DetectionNetwork, expected_distances
+from rgbir_perception.models.weights import load_network, save_network
+from rgbir_training.evaluation import SCORE_THRESHOLD, detect_frames, score
+from rgbir_training.onnx_graph import to_onnx
+
+# Storing the folded kernels in 16 bits accounts for about a tenth of each.
+_LOGIT_TOLERANCE = 0.15
+_CELL_TOLERANCE = 0.15
+
+
+def export(source: Path, target: Path, datasets: Sequence[Dataset] = ()) -> ModelSpec:
+    """The val splits of `datasets` are scored through the export, and recorded with it."""
+    spec, network = ModelSpec.read(source), load_network(source)
+    with staged(target) as draft:
+        save_network(draft, network, spec)
+        onnx.save(to_onnx(network), draft / ONNX_FILE)
+        # Two shapes, neither of them the one traced, show that height and width are free.
+        for size in ((160, 64), (192, 256)):
+            _compare(network, draft, size, source)
+        if datasets:
+            detector = Detector.load(draft, "onnxruntime", SCORE_THRESHOLD)
+            accuracy = {}
+            for dataset in datasets:
+                frames = detect_frames(detector, dataset, dataset.labelled_stems("val"))
+                accuracy[dataset.name] = score(frames, dataset.class_names).overall
+            spec = replace(spec, accuracy=spec.accuracy | accuracy)
+            spec.write(draft)
+    return spec
+
+
+def plain_candidates(
+    network: DetectionNetwork, rgb: NDArray[np.uint8], thermal: NDArray[np.uint8]
+) -> Candidates:
+    """Every anchor, from the network as it was trained: what any faster form must reproduce."""
+    with torch.inference_mode():
+        levels = network(*(torch.tensor(x).permute(0, 3, 1, 2) / 255 for x in (rgb, thermal)))
+    centres, distances, logits = [], [], []
+    for level, stride in zip(levels, network.head.strides, strict=True):
+        outputs = level[0].flatten(1).T
+        centres.append(np.argwhere(np.ones(level.shape[2:]))[:, ::-1] * stride + stride // 2)
+        distances.append(expected_distances(outputs[:, : 4 * BINS]).numpy() * stride)
+        logits.append(outputs[:, 4 * BINS :].numpy())
+    return Candidates(np.vstack(centres), np.vstack(distances), np.vstack(logits))
+
+
+def _compare(network: DetectionNetwork, folder: Path, size: tuple[int, int], source: Path) -> None:
+    blobs = np.random.default_rng(0).integers(0, 256, (12, 12, 4), np.uint8)
+    pixels = np.asarray(cv2.resize(blobs, size), np.uint8)[None]
+    rgb, thermal = pixels[..., :3].copy(), pixels[..., 3:].copy()
+    expected = plain_candidates(network, rgb, thermal)
+    everything = np.array([-np.inf], np.float32)
+    actual = load_runtime(folder, size, "onnxruntime", "cpu")(Inputs(rgb, thermal, everything))
+    # No two anchors share a centre, so sorting by it lines them up and drops repeats.
+    (centres, theirs), (wanted, ours) = (
+        np.unique(side.centres, axis=0, return_index=True) for side in (actual, expected)
+    )
+    fault = "its anchors differ"
+    if np.array_equal(centres, wanted):
+        strides = 2 * (centres[:, :1] & -centres[:, :1])
+        logit_error = abs(actual.logits[theirs] - expected.logits[ours]).max()
+        cell_error = (abs(actual.distances[theirs] - expected.distances[ours]) / strides).max()
+        if logit_error <= _LOGIT_TOLERANCE and cell_error <= _CELL_TOLERANCE:
+            return
+        fault = f"logits differ by {logit_error:.3g} and box sides by {cell_error:.3g} cells"
+    raise RgbirError(
+        f"the export of {source} does not match PyTorch at {size[0]}×{size[1]}: {fault}. "
+        "Nothing was written."
+    )

@@ -1,0 +1,60 @@
+"""A network's fast form as an ONNX graph, with height and width left free."""
+
+from __future__ import annotations
+
+import io
+import warnings
+
+import numpy as np
+import onnx
+import torch
+from onnx import helper, numpy_helper
+
+from rgbir_perception.inference.runtimes.base import Candidates, Inputs
+from rgbir_perception.models.fast_form import FastForm
+from rgbir_perception.models.head import DetectionNetwork
+
+OPSET = 17
+"""The newest that every runtime on JetPack 6 reads."""
+
+_SMALL = 1024
+
+
+def to_onnx(network: DetectionNetwork) -> onnx.ModelProto:
+    example = Inputs(
+        np.zeros((1, 96, 128, 3), np.uint8),
+        np.zeros((1, 96, 128, 1), np.uint8),
+        np.zeros(1, np.float32),
+    )
+    free = {name: {1: "height", 2: "width"} for name in ("rgb", "thermal")}
+    free |= {name: {0: "candidates"} for name in Candidates._fields}
+    stream = io.BytesIO()
+    # Tracing takes seconds, where torch.export takes minutes over these symbolic shapes. What it
+    # warns of in general, `export` checks in particular, at other sizes than the example's.
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        torch.onnx.export(
+            FastForm(network),
+            tuple(map(torch.from_numpy, example)),
+            stream,  # type: ignore[arg-type]
+            input_names=Inputs._fields,
+            output_names=Candidates._fields,
+            dynamic_axes=free,
+            opset_version=OPSET,
+            dynamo=False,
+        )
+    model = onnx.load_from_string(stream.getvalue())
+    _store_as_half(model.graph)
+    return model
+
+
+def _store_as_half(graph: onnx.GraphProto) -> None:
+    """Halves the file. Runtimes undo the casts as they load, and compute as before."""
+    for tensor in graph.initializer:
+        values = numpy_helper.to_array(tensor)
+        if values.dtype == np.float32 and values.size > _SMALL and abs(values).max() < 6e4:
+            name, stored = tensor.name, f"{tensor.name}.half"
+            tensor.CopyFrom(numpy_helper.from_array(values.astype(np.float16), stored))
+            graph.node.insert(
+                0, helper.make_node("Cast", [stored], [name], to=onnx.TensorProto.FLOAT)
+            )
