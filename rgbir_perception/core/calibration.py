@@ -1,0 +1,198 @@
+"""Where each pixel of the thermal image lies in the RGB image, and the file that says so."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from rgbir_perception.core.documents import convert, read_mapping, write_document
+from rgbir_perception.core.errors import RgbirError
+from rgbir_perception.core.lens import Lens, Points
+from rgbir_perception.core.limits import MAX_IMAGE_SIDE
+
+FORMAT = 1
+
+Size = tuple[int, int]
+"""Width and height."""
+
+_Side = Annotated[int, msgspec.Meta(ge=1, le=MAX_IMAGE_SIDE)]
+_Row = tuple[float, float, float]
+# The middles of a box's sides. Its corners would make the box grow with every degree of roll.
+_SIDES = np.array([[0, 0.5], [0.5, 0], [1, 0.5], [0.5, 1]])
+
+
+class _File(msgspec.Struct, kw_only=True, omit_defaults=True):
+    format: int | None = None
+    rgb_size: tuple[_Side, _Side]
+    thermal_size: tuple[_Side, _Side]
+    thermal_to_rgb: tuple[_Row, _Row, _Row]
+    rgb_lens: Lens | None = None
+    thermal_lens: Lens | None = None
+    origin: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """A homography between the two images, each undistorted first if its lens is given.
+
+    Points follow OpenCV: the centre of the top left pixel is (0, 0). Boxes follow `Detections`:
+    that pixel's outer corner is. Every method takes and gives the cameras' raw pixels.
+    """
+
+    thermal_to_rgb: NDArray[np.float64]
+    rgb_size: Size
+    thermal_size: Size
+    rgb_lens: Lens | None = None
+    thermal_lens: Lens | None = None
+    origin: str = ""
+    """How it was made, for whoever reads the file."""
+
+    def __post_init__(self) -> None:
+        matrix = np.array(self.thermal_to_rgb, np.float64)
+        if matrix.shape != (3, 3) or not np.isfinite(matrix).all():
+            raise RgbirError("thermal_to_rgb must be three rows of three finite numbers")
+        depth = matrix[2] @ [*np.divide(self.thermal_size, 2), 1]
+        if depth == 0 or np.linalg.matrix_rank(matrix) < 3:
+            raise RgbirError("thermal_to_rgb has no inverse")
+        # Any multiple is the same homography. With this sign, what is in view has positive depth.
+        matrix /= np.copysign(matrix[2, 2] or 1.0, depth)
+        matrix.flags.writeable = False
+        object.__setattr__(self, "thermal_to_rgb", matrix)
+        for name in ("rgb_size", "thermal_size"):
+            object.__setattr__(self, name, tuple(int(side) for side in getattr(self, name)))
+
+    @classmethod
+    def identity(cls, size: Size) -> Calibration:
+        return cls(np.eye(3), size, size)
+
+    @classmethod
+    def read(cls, path: str | Path) -> Calibration:
+        path = Path(path).expanduser()
+        return cls.from_mapping(read_mapping(path, newest_format=FORMAT), path)
+
+    @classmethod
+    def from_mapping(cls, mapping: dict[str, Any], path: Path) -> Calibration:
+        fields = msgspec.structs.asdict(convert(mapping, _File, path))
+        del fields["format"]
+        try:
+            return cls(**fields)
+        except RgbirError as error:
+            raise RgbirError(f"{path}: {error}") from error
+
+    def write(self, path: str | Path, *, overwrite: bool = False) -> None:
+        document = _File(
+            format=FORMAT,
+            rgb_size=self.rgb_size,
+            thermal_size=self.thermal_size,
+            thermal_to_rgb=self.thermal_to_rgb.tolist(),
+            rgb_lens=self.rgb_lens,
+            thermal_lens=self.thermal_lens,
+            origin=self.origin,
+        )
+        write_document(Path(path), document, overwrite=overwrite)
+
+    def for_sizes(self, rgb_size: Size | None, thermal_size: Size | None) -> Calibration:
+        """The same for resized images; None keeps a size.
+
+        An image of another shape may have been cropped or stretched, which no size can tell, so
+        it is refused.
+        """
+        rgb_size, thermal_size = rgb_size or self.rgb_size, thermal_size or self.thermal_size
+        if (rgb_size, thermal_size) == (self.rgb_size, self.thermal_size):
+            return self
+        rgb = scale_between(self.rgb_size, rgb_size, "RGB")
+        thermal = scale_between(self.thermal_size, thermal_size, "thermal")
+        return replace(
+            self,
+            thermal_to_rgb=resizing(*rgb) @ self.thermal_to_rgb @ np.linalg.inv(resizing(*thermal)),
+            rgb_size=rgb_size,
+            thermal_size=thermal_size,
+            rgb_lens=self.rgb_lens and self.rgb_lens.scaled(*rgb),
+            thermal_lens=self.thermal_lens and self.thermal_lens.scaled(*thermal),
+        )
+
+    def points_to_rgb(self, points: ArrayLike) -> Points:
+        return _carry(points, self.thermal_lens, self.thermal_to_rgb, self.rgb_lens)
+
+    def points_to_thermal(self, points: ArrayLike) -> Points:
+        return _carry(points, self.rgb_lens, np.linalg.inv(self.thermal_to_rgb), self.thermal_lens)
+
+    def boxes_to_rgb(self, xyxy: NDArray[np.float32]) -> NDArray[np.float32]:
+        """Clipped to the image, so that a box outside its view has no area."""
+        return _carry_boxes(xyxy, self.points_to_rgb, self.rgb_size)
+
+    def boxes_to_thermal(self, xyxy: NDArray[np.float32]) -> NDArray[np.float32]:
+        """Clipped to the image, so that a box outside its view has no area."""
+        return _carry_boxes(xyxy, self.points_to_thermal, self.thermal_size)
+
+    @cached_property
+    def overlap(self) -> Points:
+        """A grid of thermal pixels that the RGB camera sees too."""
+        width, height = self.thermal_size
+        grid = np.mgrid[0 : width - 1 : 33j, 0 : height - 1 : 33j].reshape(2, -1).T
+        seen = self.points_to_rgb(grid) + 0.5
+        return np.asarray(grid[((seen >= 0) & (seen <= self.rgb_size)).all(axis=1)])
+
+    @cached_property
+    def magnification(self) -> float:
+        """How many RGB pixels a thermal pixel typically spans, in each direction."""
+        if not len(self.overlap):
+            return self.rgb_size[0] / self.thermal_size[0]
+        here, right, below = (
+            self.points_to_rgb(self.overlap + s) for s in ((0, 0), (1, 0), (0, 1))
+        )
+        areas = np.abs(np.linalg.det(np.nan_to_num(np.stack([right - here, below - here], axis=1))))
+        return float(np.sqrt(np.median(areas)))
+
+    def distance_to(self, other: Calibration) -> float:
+        """The mean disagreement over the overlap, in this calibration's RGB pixels."""
+        other = other.for_sizes(self.rgb_size, self.thermal_size)
+        gaps = np.hypot(*(self.points_to_rgb(self.overlap) - other.points_to_rgb(self.overlap)).T)
+        gaps = gaps[np.isfinite(gaps)]
+        return float(gaps.mean()) if gaps.size else float("inf")
+
+
+def resizing(x: float, y: float) -> NDArray[np.float64]:
+    """The homography from an image to its copy resized by these factors."""
+    return np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]], np.float64)
+
+
+def scale_between(calibrated: Size, actual: Size, camera: str) -> tuple[float, float]:
+    """The factors in x and y, which may differ by no more than rounding to whole pixels explains."""
+    small, large = sorted((calibrated, actual))
+    if abs(small[1] - large[1] * small[0] / large[0]) >= 1:
+        raise RgbirError(
+            "the calibration is for {} images of {}×{}, and these are {}×{}: ".format(
+                camera, *calibrated, *actual
+            )
+            + "another shape may be a crop or a stretch, so calibrate at this size"
+        )
+    return actual[0] / calibrated[0], actual[1] / calibrated[1]
+
+
+def _carry(
+    points: ArrayLike, source: Lens | None, matrix: NDArray[np.float64], target: Lens | None
+) -> Points:
+    carried = np.asarray(points, np.float64).reshape(-1, 2)
+    if source:
+        carried = source.undistort(carried)
+    projected = carried @ matrix[:, :2].T + matrix[:, 2]
+    carried = projected[:, :2] / np.where(projected[:, 2:] > 0, projected[:, 2:], np.nan)
+    return target.distort(carried) if target else carried
+
+
+def _carry_boxes(
+    xyxy: NDArray[np.float32], carry: Callable[[Points], Points], size: Size
+) -> NDArray[np.float32]:
+    corner, extent = xyxy[:, None, :2], xyxy[:, None, 2:] - xyxy[:, None, :2]
+    sides = carry(corner + extent * _SIDES - 0.5).reshape(-1, 4, 2) + 0.5
+    # fmin and fmax pass over a side that has no image.
+    boxes = np.hstack([np.fmin.reduce(sides, axis=1), np.fmax.reduce(sides, axis=1)])
+    return np.asarray(np.nan_to_num(boxes).clip(0, np.tile(size, 2)), np.float32)
