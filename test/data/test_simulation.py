@@ -122,7 +122,7 @@ def test_the_visible_share_falls_behind_others_and_at_the_edge(drive):
     shares = np.concatenate([truth.visible_shares for truth in drive])
     boxes = np.concatenate([truth.detections.xyxy for truth in drive])
     inside = (boxes[:, 0] > 0) & (boxes[:, 2] < 640)
-    assert 0 < shares.min() and shares.max() == 1
+    assert shares.min() > 0 and shares.max() == 1
     assert 0.2 < np.mean(shares[inside] > 0.95) < 0.9
     assert np.median(shares[~inside]) < 0.7
 

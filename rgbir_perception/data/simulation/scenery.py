@@ -165,7 +165,7 @@ def _add_tree(mesh: MeshBuilder, rng: Random, x: float, z: float) -> None:
         # Large dark clumps come first, and small bright ones last, towards the sun.
         lit = clump / clumps
         turn, out = 2.4 * clump, size * rng.uniform(0.35, 0.72)
-        centre = crown + (out * np.cos(turn) - 0.3 * lit, out * np.sin(turn) + 0.5 * lit, 0)
+        centre = np.add(crown, (out * np.cos(turn) - 0.3 * lit, out * np.sin(turn) + 0.5 * lit, 0))
         ragged = np.array([[rng.uniform(0.92, 1.05)] for _ in CIRCLE])
         leaves = Material(shaded(green, 0.55 + 0.7 * lit), 0.6 - 2 * lit, 2 * lit)
         mesh.face(centre + CIRCLE * ragged * size * (0.62 - 0.36 * lit), leaves)

@@ -108,7 +108,7 @@ def fill(
 
 
 def _simplify_small(faces: NDArray[np.void], outlines: Floats, camera: Camera) -> None:
-    """Each edge costs the same however short it is, so small round faces lose every other corner."""
+    """A short edge costs as much as a long one, so small round faces lose every other corner."""
     small = faces["radius"] * camera.focal_length < _ROUND_PIXELS * faces["centre"][:, 2]
     small &= faces["corners"] == CORNERS
     outlines[small, : CORNERS // 2] = outlines[small, ::2]
