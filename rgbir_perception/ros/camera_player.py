@@ -26,7 +26,7 @@ from rgbir_perception.data.footage import (
 from rgbir_perception.data.simulation import DEMO_SEED, SimulatedRig
 from rgbir_perception.ros.messages import header_message, image_message
 from rgbir_perception.ros.parameters import declare_settings
-from rgbir_perception.ros.session import ros_session
+from rgbir_perception.ros.program import ros_program
 
 _NAME = "camera_player"
 _QUEUE_DEPTH = 10
@@ -104,7 +104,7 @@ class CameraPlayer(Node):
 
 def main() -> int:
     cv2.setNumThreads(1)  # The other cores are the detector's.
-    with ros_session() as stopped:
+    with ros_program() as stopped:
         try:
             CameraPlayer().play(stopped)
         except RgbirError as error:

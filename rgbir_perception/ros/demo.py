@@ -27,7 +27,7 @@ from rgbir_perception.ros.demo_environment import large_images, localhost_only
 from rgbir_perception.ros.demo_process import NodeProcess
 from rgbir_perception.ros.demo_report import Summary, rate, side_by_side
 from rgbir_perception.ros.demo_viewer import DemoViewer, Moment
-from rgbir_perception.ros.session import ros_session
+from rgbir_perception.ros.program import ros_program
 
 _SAFE_DOMAINS = range(1, 102)  # The ports of higher ones collide with Linux's ephemeral ports.
 _START_SECONDS = 120.0
@@ -73,7 +73,7 @@ def _run(folder: Path | None, model: str, backend: str, seconds: float, out: Pat
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="rgbir-demo-")))
         domain = _isolate(scratch)
-        stopped = stack.enter_context(ros_session())
+        stopped = stack.enter_context(ros_program())
         video = stack.enter_context(
             write_video(out, DATASET_RATE_HZ if dataset else THERMAL_RATE_HZ)
         )

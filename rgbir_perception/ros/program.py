@@ -11,7 +11,7 @@ from rclpy.signals import SignalHandlerOptions
 
 
 @contextmanager
-def ros_session() -> Iterator[Callable[[], bool]]:
+def ros_program() -> Iterator[Callable[[], bool]]:
     """Yields a function that tells whether Ctrl-C, or another request to stop, has come.
 
     The signal interrupts nothing, so a frame or a file that is being written is finished.
