@@ -1,24 +1,28 @@
-# How one result was made. Published with each result, under the same header.
+# What became of one pair of frames. Published for every pair that was processed, also when its
+# result was withheld, and under the header of its detections if there were any.
 
 std_msgs/Header header
 
-# The cameras whose frames the detector looked at.
+# The cameras whose frames went to the network.
 bool rgb_used
 bool thermal_used
-# True if the two went through the network together; false for one camera, or for two that were
-# each detected alone because nothing says how they line up.
+# Whether both went through it together, rather than each alone.
 bool fused
 
-# Thermal stamp minus RGB stamp, after sync.offset, in seconds. NaN without a pair.
-float32 skew
-# Seconds from the arrival of the frame that completed the pair until publishing.
-float32 age
+# Empty if a message went out on `detections`; otherwise why not: blind, required_camera,
+# unmapped, too_old, time_jump or model.
+string withheld
+uint32 detection_count
 
-# Seconds spent in each stage.
+# Durations are in seconds.
+# Thermal's time minus colour's, after any offset. NaN for a frame without a partner.
+float32 skew
+# From the moment of the frames until the result was ready.
+float32 age
+# From the arrival of the first frame until processing began.
+float32 wait_time
 float32 decode_time
 float32 detect_time
-
-uint32 detection_count
 
 # Totals since the node was activated.
 uint64 rgb_received

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from builtin_interfaces.msg import Time
 from numpy.typing import NDArray
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
@@ -19,8 +20,19 @@ from vision_msgs.msg import (
 )
 
 from rgbir_perception.core.detections import Detections
+from rgbir_perception.core.frames import SECOND
 
 _ENCODINGS = {("u1", 3): "rgb8", ("u1", 2): "mono8", ("u2", 2): "mono16", ("f4", 2): "32FC1"}
+
+
+def nanoseconds(stamp: Time) -> int:
+    return int(stamp.sec * SECOND + stamp.nanosec)
+
+
+def header_message(stamp: int, frame_id: str = "") -> Header:
+    """`stamp` is in nanoseconds."""
+    seconds, rest = divmod(stamp, SECOND)
+    return Header(stamp=Time(sec=seconds, nanosec=rest), frame_id=frame_id)
 
 
 def image_message(image: NDArray[Any], header: Header) -> Image:

@@ -1,0 +1,85 @@
+"""Tells the user how the node is: on `/diagnostics`, and in the log."""
+
+from __future__ import annotations
+
+import math
+import time
+import traceback
+
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from rclpy.node import Node
+
+from rgbir_perception.core.status import Diagnosis, Finding, Level
+from rgbir_perception.ros.messages import header_message
+
+_PUBLISH_PERIOD = 1.0
+_LOG_PERIOD = 30.0
+_BUG_IS_NEWS_FOR = 3.0
+
+
+class Reporter:
+    """Give it a diagnosis often: it publishes once a second, and at once when that changes."""
+
+    def __init__(self, node: Node) -> None:
+        self._node = node
+        self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self._published: set[tuple[str, Level]] = set()
+        self._published_at = -math.inf
+        self._logged_at: dict[str, float] = {}
+        self._complained = False
+        self._bug: tuple[Finding, float] | None = None
+
+    def report_bug(self, error: Exception) -> None:
+        """For an exception that nothing expected. Any thread may call this."""
+        finding = Finding(
+            "bug", Level.ERROR, f"Internal error: {error!r}", "The log has the details"
+        )
+        self._bug = (finding, time.monotonic())
+        if self._is_due(f"traceback of {type(error).__name__}"):
+            self._node.get_logger().error("".join(traceback.format_exception(error)))
+
+    def report(self, diagnosis: Diagnosis) -> None:
+        now = time.monotonic()
+        if self._bug and now - self._bug[1] < _BUG_IS_NEWS_FOR:
+            diagnosis = Diagnosis((self._bug[0], *diagnosis.findings), diagnosis.values)
+        gist = {(finding.key, finding.level) for finding in diagnosis.findings}
+        if gist != self._published or now - self._published_at >= _PUBLISH_PERIOD:
+            self._published, self._published_at = gist, now
+            self._publish(diagnosis)
+            self._log(diagnosis)
+
+    def _publish(self, diagnosis: Diagnosis) -> None:
+        name = self._node.get_fully_qualified_name()
+        status = DiagnosticStatus(
+            level=bytes([diagnosis.level]),
+            name=name.lstrip("/"),
+            message=diagnosis.message,
+            hardware_id=name,
+            values=[KeyValue(key=key, value=value) for key, value in diagnosis.values.items()],
+        )
+        header = header_message(self._node.get_clock().now().nanoseconds)
+        self._publisher.publish(DiagnosticArray(header=header, status=[status]))
+
+    def _log(self, diagnosis: Diagnosis) -> None:
+        # Transitions log for themselves, and nothing is wrong before discovery has had its time.
+        if any(finding.key in ("state", "starting") for finding in diagnosis.findings):
+            return
+        logger = self._node.get_logger()
+        for finding in diagnosis.findings:
+            if finding.level is Level.OK or not self._is_due(finding.key):
+                continue
+            self._complained = True
+            if finding.level is Level.ERROR:  # rclpy allows one severity for each line of source.
+                logger.error(str(finding))
+            else:
+                logger.warning(str(finding))
+        if self._complained and diagnosis.level is Level.OK:
+            self._complained = False
+            logger.info(f"Recovered. {diagnosis.message}")
+
+    def _is_due(self, key: str) -> bool:
+        now = time.monotonic()
+        due = now - self._logged_at.get(key, -math.inf) >= _LOG_PERIOD
+        if due:
+            self._logged_at[key] = now
+        return due
