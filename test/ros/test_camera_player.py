@@ -51,7 +51,7 @@ def listening(least, **parameters):
                 executor.spin_once(timeout_sec=0.1)
             yield player, heard["rgb"], heard["thermal"]
         finally:
-            player.kill()
+            player.terminate()
             executor.shutdown()
             node.destroy_node()
             context.shutdown()
