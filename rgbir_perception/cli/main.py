@@ -14,6 +14,7 @@ _COMMANDS = {
     "train": "Train a model from a recipe.",
     "eval": "Score a model on labelled datasets.",
     "export": "Make a model folder that every runtime loads.",
+    "import-calibration": "Make a calibration file from another tool's.",
     "doctor": "Report on the installation and the running cameras.",
 }
 
@@ -27,7 +28,8 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        command: click.Command = importlib.import_module(f"{__package__}.{cmd_name}").command
+        module = importlib.import_module(f"{__package__}.{cmd_name.replace('-', '_')}")
+        command: click.Command = module.command
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

@@ -26,17 +26,23 @@ def _size(ctx: click.Context, param: click.Parameter, text: str | None) -> tuple
     return int(match[1]), int(match[2])
 
 
+def size_option(name: str, meaning: str) -> Callable[[F], F]:
+    return click.option(name, metavar="WxH", callback=_size, help=meaning)
+
+
 def detector_options(command: F) -> F:
-    """`model`, `backend`, `device` and `input_size`, as `Detector.load` takes them."""
+    """`model`, `backend`, `device`, `input_size` and `calibration`, for `Detector.load`."""
     options = (
         click.option("--model", default=DEFAULT_MODEL, help="A shipped model's name, or a folder."),
         click.option("--backend", default="auto", help="auto, openvino, onnxruntime or torch."),
         device_option,
+        size_option(
+            "--input-size", "What the network sees, in multiples of 32.  [default: the model's]"
+        ),
         click.option(
-            "--input-size",
-            metavar="WxH",
-            callback=_size,
-            help="What the network sees, in multiples of 32.  [default: the model's]",
+            "--calibration",
+            type=PATH,
+            help="Where thermal lies in the RGB image.  [default: a dataset's calibration.yaml]",
         ),
     )
     for option in reversed(options):

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -15,14 +15,13 @@ from numpy.typing import ArrayLike, NDArray
 from rgbir_perception.core.documents import convert, read_mapping, write_document
 from rgbir_perception.core.errors import RgbirError
 from rgbir_perception.core.lens import Lens, Points
-from rgbir_perception.core.limits import MAX_IMAGE_SIDE
+from rgbir_perception.core.limits import check_image_size
 
 FORMAT = 1
 
 Size = tuple[int, int]
 """Width and height."""
 
-_Side = Annotated[int, msgspec.Meta(ge=1, le=MAX_IMAGE_SIDE)]
 _Row = tuple[float, float, float]
 # The middles of a box's sides. Its corners would make the box grow with every degree of roll.
 _SIDES = np.array([[0, 0.5], [0.5, 0], [1, 0.5], [0.5, 1]])
@@ -30,8 +29,8 @@ _SIDES = np.array([[0, 0.5], [0.5, 0], [1, 0.5], [0.5, 1]])
 
 class _File(msgspec.Struct, kw_only=True, omit_defaults=True):
     format: int | None = None
-    rgb_size: tuple[_Side, _Side]
-    thermal_size: tuple[_Side, _Side]
+    rgb_size: Size
+    thermal_size: Size
     thermal_to_rgb: tuple[_Row, _Row, _Row]
     rgb_lens: Lens | None = None
     thermal_lens: Lens | None = None
@@ -55,6 +54,9 @@ class Calibration:
     """How it was made, for whoever reads the file."""
 
     def __post_init__(self) -> None:
+        for name in ("rgb_size", "thermal_size"):
+            object.__setattr__(self, name, tuple(int(side) for side in getattr(self, name)))
+            check_image_size(*getattr(self, name))
         matrix = np.array(self.thermal_to_rgb, np.float64)
         if matrix.shape != (3, 3) or not np.isfinite(matrix).all():
             raise RgbirError("thermal_to_rgb must be three rows of three finite numbers")
@@ -65,8 +67,43 @@ class Calibration:
         matrix /= np.copysign(matrix[2, 2] or 1.0, depth)
         matrix.flags.writeable = False
         object.__setattr__(self, "thermal_to_rgb", matrix)
-        for name in ("rgb_size", "thermal_size"):
-            object.__setattr__(self, name, tuple(int(side) for side in getattr(self, name)))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Calibration) and self._geometry == other._geometry
+
+    def __hash__(self) -> int:
+        return hash(self._geometry)
+
+    @property
+    def _geometry(self) -> tuple[object, ...]:
+        sizes, lenses = (self.rgb_size, self.thermal_size), (self.rgb_lens, self.thermal_lens)
+        return (*self.thermal_to_rgb.flat, sizes, lenses)
+
+    @property
+    def is_identity(self) -> bool:
+        same = (self.rgb_size, self.rgb_lens) == (self.thermal_size, self.thermal_lens)
+        return same and np.array_equal(self.thermal_to_rgb, np.eye(3))
+
+    @classmethod
+    def from_pose(
+        cls,
+        rgb_to_thermal: NDArray[np.float64],
+        distance: float,
+        sizes: tuple[Size, Size],
+        lenses: tuple[Lens, Lens],
+        origin: str = "",
+    ) -> Calibration:
+        """Exact on the plane `distance` metres ahead of the RGB camera. Pairs are RGB, thermal.
+
+        `rgb_to_thermal` is 4×4, and takes points from one optical frame to the other.
+        """
+        if not distance > 0:
+            raise RgbirError(f"the working distance must be above 0 m, not {distance}")
+        rays = rgb_to_thermal[:3, :3] + np.outer(rgb_to_thermal[:3, 3], [0, 0, 1 / distance])
+        if not np.isfinite(rays).all() or np.linalg.det(rays) <= 0:
+            raise RgbirError(f"{origin}: the pose between the cameras is not a possible one")
+        matrix = lenses[0].matrix @ np.linalg.inv(lenses[1].matrix @ rays)
+        return cls(matrix, *sizes, *lenses, origin=origin)
 
     @classmethod
     def identity(cls, size: Size) -> Calibration:
@@ -82,9 +119,16 @@ class Calibration:
         fields = msgspec.structs.asdict(convert(mapping, _File, path))
         del fields["format"]
         try:
-            return cls(**fields)
+            calibration = cls(**fields)
         except RgbirError as error:
             raise RgbirError(f"{path}: {error}") from error
+        return calibration.checked(path)
+
+    def checked(self, source: str | Path) -> Calibration:
+        """Refuses one that would silently blind the thermal camera."""
+        if not len(self.overlap):
+            raise RgbirError(f"by {source}, the two cameras' views do not overlap")
+        return self
 
     def write(self, path: str | Path, *, overwrite: bool = False) -> None:
         document = _File(
@@ -107,8 +151,10 @@ class Calibration:
         rgb_size, thermal_size = rgb_size or self.rgb_size, thermal_size or self.thermal_size
         if (rgb_size, thermal_size) == (self.rgb_size, self.thermal_size):
             return self
-        rgb = scale_between(self.rgb_size, rgb_size, "RGB")
-        thermal = scale_between(self.thermal_size, thermal_size, "thermal")
+        rgb = scale_between(self.rgb_size, rgb_size, "the calibration of the RGB camera")
+        thermal = scale_between(
+            self.thermal_size, thermal_size, "the calibration of the thermal camera"
+        )
         return replace(
             self,
             thermal_to_rgb=resizing(*rgb) @ self.thermal_to_rgb @ np.linalg.inv(resizing(*thermal)),
@@ -116,6 +162,16 @@ class Calibration:
             thermal_size=thermal_size,
             rgb_lens=self.rgb_lens and self.rgb_lens.scaled(*rgb),
             thermal_lens=self.thermal_lens and self.thermal_lens.scaled(*thermal),
+        )
+
+    def cropped(self, top: int, bottom: int) -> Calibration:
+        """The same for thermal images that have lost these rows."""
+        width, height = self.thermal_size
+        return replace(
+            self,
+            thermal_to_rgb=self.thermal_to_rgb @ [[1, 0, 0], [0, 1, top], [0, 0, 1]],
+            thermal_size=(width, height - top - bottom),
+            thermal_lens=self.thermal_lens and self.thermal_lens.cropped(top),
         )
 
     def points_to_rgb(self, points: ArrayLike) -> Points:
@@ -164,14 +220,12 @@ def resizing(x: float, y: float) -> NDArray[np.float64]:
     return np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]], np.float64)
 
 
-def scale_between(calibrated: Size, actual: Size, camera: str) -> tuple[float, float]:
-    """The factors in x and y, which may differ by no more than rounding to whole pixels explains."""
+def scale_between(calibrated: Size, actual: Size, subject: str) -> tuple[float, float]:
+    """The factors in x and y, which may differ only by the rounding to whole pixels."""
     small, large = sorted((calibrated, actual))
     if abs(small[1] - large[1] * small[0] / large[0]) >= 1:
         raise RgbirError(
-            "the calibration is for {} images of {}×{}, and these are {}×{}: ".format(
-                camera, *calibrated, *actual
-            )
+            "{} is for images of {}×{}, and these are {}×{}: ".format(subject, *calibrated, *actual)
             + "another shape may be a crop or a stretch, so calibrate at this size"
         )
     return actual[0] / calibrated[0], actual[1] / calibrated[1]

@@ -55,6 +55,10 @@ class Lens(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         centre = (cx + 0.5) * x - 0.5, (cy + 0.5) * y - 0.5
         return Lens((fx * x, fy * y), centre, self.model, self.distortion)
 
+    def cropped(self, top: int) -> Lens:
+        """The lens of the same picture without its first rows."""
+        return msgspec.structs.replace(self, centre=(self.centre[0], self.centre[1] - top))
+
     def distort(self, points: Points) -> Points:
         """Undistorted pixels to raw ones."""
         if not self.distorts:
@@ -106,7 +110,7 @@ class Lens(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 def _radial_table(lens: Lens) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Radii before and after distortion, as far as the second still grows.
 
-    Past that the polynomial folds back, and would paint a second copy of the image around the first.
+    Past that the polynomial folds back, and would paint a second image around the first.
     """
     ideal = np.tan(np.linspace(0, _WIDEST_ANGLE, 4096))
     bent = ideal * lens._gain(ideal)

@@ -2,14 +2,34 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 RGB_FILL = 0
 """Where there is no colour image, the network sees what it sees on a dark night."""
+
+
+def resized(image: NDArray[np.uint8], size_wh: tuple[int, int]) -> NDArray[np.uint8]:
+    """Bilinear, after halving as often as it takes for every pixel to count.
+
+    Bilinear alone skips most of a 4K image, so that noise stays and thin things flicker. Halving
+    averages nearly as well as INTER_AREA, in a third to a half of the time.
+    """
+    for step in (*halved_towards((image.shape[1], image.shape[0]), size_wh), size_wh):
+        if image.shape[1::-1] != step:
+            image = np.asarray(cv2.resize(image, step), np.uint8)
+    return image
+
+
+def halved_towards(size_wh: tuple[int, int], target_wh: ArrayLike) -> Iterator[tuple[int, int]]:
+    """Ever smaller sizes, until one is at most twice the target."""
+    while (np.divide(size_wh, 2) > np.maximum(target_wh, 1)).all():
+        size_wh = (size_wh[0] + 1) // 2, (size_wh[1] + 1) // 2
+        yield size_wh
 
 
 @dataclass(frozen=True)
@@ -29,9 +49,7 @@ class Letterbox:
         return width, height
 
     def resize(self, image: NDArray[np.uint8]) -> NDArray[np.uint8]:
-        if image.shape[1::-1] == self.content_wh:
-            return image
-        return np.asarray(cv2.resize(image, self.content_wh), np.uint8)
+        return resized(image, self.content_wh)
 
     def fit(self, image: NDArray[np.uint8], fill: int) -> NDArray[np.uint8]:
         right, below = np.subtract(self.input_wh, self.content_wh)

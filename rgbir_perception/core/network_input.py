@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rgbir_perception.core.calibration import Calibration, Size
 from rgbir_perception.core.errors import RgbirError
 from rgbir_perception.core.letterbox import RGB_FILL, Letterbox
 from rgbir_perception.core.limits import check_image_size
+from rgbir_perception.core.registration import warp_thermal
 from rgbir_perception.core.thermal import ThermalScaling, ThermalWindow
 
 
@@ -17,7 +19,7 @@ class NetworkInput(NamedTuple):
     rgb: NDArray[np.uint8]
     thermal: NDArray[np.uint8]
     letterbox: Letterbox
-    """Leads back to the RGB image's pixels, or to the thermal image's if that came alone."""
+    """Leads back to the RGB image's pixels, or to thermal's if it came alone, uncalibrated."""
 
 
 def prepare(
@@ -26,31 +28,42 @@ def prepare(
     input_wh: tuple[int, int],
     scaling: ThermalScaling,
     window: ThermalWindow | None = None,
+    calibration: Calibration | None = None,
 ) -> NetworkInput:
-    """A missing camera is filled in with what the network was trained to take as one."""
-    sizes = [
-        _checked_size(image, name)
-        for name, image in (("rgb", rgb), ("thermal", thermal))
-        if image is not None
-    ]
-    if not sizes:
-        raise RgbirError("there is nothing to detect in: both images are None")
-    if sizes[0] != sizes[-1]:
-        raise RgbirError(
-            "the RGB image is {}×{} and the thermal image {}×{}: ".format(*sizes[0], *sizes[1])
-            + "cameras of different sizes need a calibration"
-        )
-    letterbox = Letterbox(sizes[0], input_wh)
+    """A missing camera is filled in with what the network was trained to take as one.
+
+    So is the part of the RGB camera's view that thermal does not cover.
+    """
+    rgb_size = None if rgb is None else _checked_size(rgb, "rgb")
     width, height = input_wh
-    return NetworkInput(
-        np.full((height, width, 3), RGB_FILL, np.uint8)
-        if rgb is None
-        else letterbox.fit(rgb, RGB_FILL),
-        np.full((height, width), scaling.background, np.uint8)
-        if thermal is None
-        else letterbox.fit(scaling.apply(thermal, window), scaling.background),
-        letterbox,
-    )
+    if thermal is not None:
+        calibration = calibration_for(rgb_size, _checked_size(thermal, "thermal"), calibration)
+        letterbox = Letterbox(calibration.rgb_size, input_wh)
+        grey = scaling.apply(thermal, window)
+        grey = warp_thermal(grey, calibration, letterbox.content_wh, scaling.background)
+        grey = letterbox.fit(grey, scaling.background)
+    elif rgb_size:
+        letterbox = Letterbox(rgb_size, input_wh)
+        grey = np.full((height, width), scaling.background, np.uint8)
+    else:
+        raise RgbirError("there is nothing to detect in: both images are None")
+    if rgb is None:
+        return NetworkInput(np.full((height, width, 3), RGB_FILL, np.uint8), grey, letterbox)
+    return NetworkInput(letterbox.fit(rgb, RGB_FILL), grey, letterbox)
+
+
+def calibration_for(
+    rgb_size: Size | None, thermal_size: Size, calibration: Calibration | None
+) -> Calibration:
+    """The mapping between images of these sizes. Without one, a common size means registered."""
+    if calibration:
+        return calibration.for_sizes(rgb_size, thermal_size)
+    if rgb_size and rgb_size != thermal_size:
+        raise RgbirError(
+            "the RGB image is {}×{} and the thermal image {}×{}: ".format(*rgb_size, *thermal_size)
+            + "cameras of different sizes need a calibration, which `rgbir calibrate` finds"
+        )
+    return Calibration.identity(thermal_size)
 
 
 def _checked_size(image: NDArray[Any], camera: str) -> tuple[int, int]:

@@ -11,6 +11,8 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from rgbir_perception.core.calibration import Calibration
+from rgbir_perception.core.calibration_import import load_calibration
 from rgbir_perception.core.detections import Detections
 from rgbir_perception.core.documents import convert, read_mapping, read_text
 from rgbir_perception.core.errors import RgbirError
@@ -18,6 +20,7 @@ from rgbir_perception.core.image_files import IMAGE_SUFFIXES, read_rgb, read_the
 from rgbir_perception.data.labels import read_labels
 
 FORMAT = 1
+CALIBRATION_FILE = "calibration.yaml"
 SPLITS = ("train", "val", "test")
 
 
@@ -33,6 +36,8 @@ class Dataset:
     rgb_files: dict[str, Path]
     thermal_files: dict[str, Path]
     label_files: dict[str, Path]
+    calibration: Calibration | None = None
+    """Without one, the pairs must be registered already."""
 
     @classmethod
     def open(cls, folder: str | Path) -> Dataset:
@@ -44,7 +49,9 @@ class Dataset:
             missing = "thermal" if rgb else "rgb"
             raise RgbirError(f"{folder} is not a dataset: it has no images in {missing}/")
         labels = _by_stem(folder / "labels", {".txt"})
-        return cls(folder, _class_names(folder / "dataset.yaml"), rgb, thermal, labels)
+        mapping = folder / CALIBRATION_FILE
+        calibration = load_calibration(mapping) if mapping.exists() else None
+        return cls(folder, _class_names(folder / "dataset.yaml"), rgb, thermal, labels, calibration)
 
     @property
     def name(self) -> str:

@@ -5,14 +5,17 @@ from __future__ import annotations
 import logging
 import math
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rgbir_perception.core.calibration import Calibration, Size
+from rgbir_perception.core.calibration_import import load_calibration
 from rgbir_perception.core.detections import Detections
 from rgbir_perception.core.documents import convert
 from rgbir_perception.core.errors import RgbirError
@@ -30,6 +33,11 @@ _LOG = logging.getLogger(__name__)
 _LOGIT_MARGIN = 0.1
 
 
+class _Network(NamedTuple):
+    runtime: Runtime | None
+    input_size: Size
+
+
 class Detector:
     """Remembers nothing between calls. Calls from several threads take turns."""
 
@@ -40,14 +48,18 @@ class Detector:
         *,
         score_threshold: float = 0.25,
         input_size: tuple[int, int] | None = None,
+        calibration: Calibration | None = None,
+        compiler: Callable[[Size], Runtime] | None = None,
     ) -> None:
+        """`compiler` makes a runtime for another input size; without it, this one takes any."""
         self.spec = spec
         self.class_names = list(spec.classes)
-        self.input_size = input_size or spec.input_size
+        self.calibration = calibration
         self.runtime_name = runtime.name
         self.score_threshold = score_threshold
         self.classes = ()
-        self._runtime: Runtime | None = runtime
+        self._network = _Network(runtime, input_size or spec.input_size)
+        self._compiler = compiler
         self._turn = threading.Lock()
 
     @classmethod
@@ -56,7 +68,7 @@ class Detector:
         model: str | Path = DEFAULT_MODEL,
         backend: str = "auto",
         score_threshold: float = 0.25,
-        calibration: None = None,
+        calibration: Calibration | str | Path | None = None,
         *,
         input_size: tuple[int, int] | None = None,
         device: str = "auto",
@@ -64,16 +76,40 @@ class Detector:
         """Loads a shipped model by name, or a model folder, ready for its first frame.
 
         `input_size` is the width and height that the network sees, in multiples of 32; by default,
-        the model's own.
+        the model's own. Images of two sizes need a `calibration`, or the path of one.
         """
         folder = find_model(model)
         spec = ModelSpec.read(folder)
         size = convert(input_size or spec.input_size, InputSize, f"input_size {input_size}")
-        runtime = load_runtime(folder, size, backend, device)
-        detector = cls(spec, runtime, score_threshold=score_threshold, input_size=size)
-        detector(np.zeros((size[1], size[0], 3), np.uint8), None)
-        _LOG.info("%s runs on %s at %d×%d", spec.name, runtime.name, *size)
+        if calibration is not None and not isinstance(calibration, Calibration):
+            calibration = load_calibration(calibration)
+        compiler = partial(load_runtime, folder, backend=backend, device=device)
+        detector = cls(
+            spec,
+            compiler(size),
+            score_threshold=score_threshold,
+            input_size=size,
+            calibration=calibration,
+            compiler=compiler,
+        )
+        detector._warm_up()
         return detector
+
+    @property
+    def input_size(self) -> Size:
+        return self._network.input_size
+
+    def resize(self, input_size: Size) -> None:
+        """Compiles for another size. Until that is ready, other threads' calls use the old one."""
+        size = convert(input_size, InputSize, f"input_size {input_size}")
+        runtime = self._compiler(size) if self._compiler else self._network.runtime
+        if runtime is None:
+            return
+        fresh = Detector(self.spec, runtime, input_size=size, calibration=self.calibration)
+        fresh._warm_up()
+        with self._turn:
+            if self._network.runtime:
+                self._network = fresh._network
 
     @property
     def score_threshold(self) -> float:
@@ -104,19 +140,24 @@ class Detector:
         rgb: NDArray[np.uint8] | None,
         thermal: NDArray[Any] | None,
         thermal_window: ThermalWindow | None = None,
+        calibration: Calibration | None = None,
     ) -> Detections:
         """Boxes in the RGB image's pixels, best first.
 
         `rgb` is H×W×3 uint8 in RGB order; `thermal` is h×w, white-hot, in any unit. Either may be
         None. Thermal is scaled by its own window unless `thermal_window` gives a steadier one.
+        `calibration` stands in for the detector's own. With neither, and no RGB image, boxes are
+        in thermal's pixels.
         """
-        seen = prepare(rgb, thermal, self.input_size, self.spec.thermal, thermal_window)
+        runtime, size = self._network
+        if runtime is None:
+            raise RgbirError("this detector has been closed")
+        calibration = calibration or self.calibration
+        seen = prepare(rgb, thermal, size, self.spec.thermal, thermal_window, calibration)
         threshold = self._score_threshold
         least_logit = np.array([_logit(threshold) - _LOGIT_MARGIN], np.float32)
         with self._turn:
-            if self._runtime is None:
-                raise RgbirError("this detector has been closed")
-            raw = self._runtime(Inputs(seen.rgb[None], seen.thermal[None, :, :, None], least_logit))
+            raw = runtime(Inputs(seen.rgb[None], seen.thermal[None, :, :, None], least_logit))
         found = self._passing(raw, threshold)
         found = replace(found, xyxy=seen.letterbox.to_image(found.xyxy))
         # A box that lay wholly in the padding has been clipped to nothing.
@@ -124,7 +165,15 @@ class Detector:
 
     def close(self) -> None:
         """Frees the model."""
-        self._runtime = None
+        self._network = _Network(None, self.input_size)
+
+    def _warm_up(self) -> None:
+        """The first run of a network, and of a calibration's map, is far slower than the rest."""
+        if self.calibration:
+            self(None, np.zeros(self.calibration.thermal_size[::-1], np.uint8))
+        else:
+            self(np.zeros((*self.input_size[::-1], 3), np.uint8), None)
+        _LOG.info("%s runs on %s at %d×%d", self.spec.name, self.runtime_name, *self.input_size)
 
     def _passing(self, raw: Candidates, threshold: float) -> Detections:
         if raw.logits.shape[1] != len(self.class_names):

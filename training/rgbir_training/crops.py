@@ -13,6 +13,8 @@ from rgbir_perception.core.detections import Detections
 from rgbir_perception.core.errors import RgbirError
 from rgbir_perception.core.letterbox import Letterbox
 from rgbir_perception.core.model_spec import ModelSpec
+from rgbir_perception.core.network_input import calibration_for
+from rgbir_perception.core.registration import warp_thermal
 from rgbir_perception.data.dataset import Dataset
 from rgbir_training.augmentation import augment
 from rgbir_training.batch import Sample
@@ -59,15 +61,16 @@ class Crops(torch.utils.data.Dataset[Sample]):
     def _load(self, dataset: Dataset, stem: str, fractions: Detections) -> Sample:
         rgb, thermal = dataset.pair(stem)
         height, width = rgb.shape[:2]
-        if thermal.shape != (height, width):
-            raise RgbirError(
-                f"{dataset.thermal_files[stem]} is {thermal.shape[1]}×{thermal.shape[0]} and its "
-                f"RGB image {width}×{height}: training needs registered pairs of one size"
-            )
-        thermal = self._spec.thermal.apply(thermal)
+        try:
+            thermal_size = thermal.shape[1], thermal.shape[0]
+            calibration = calibration_for((width, height), thermal_size, dataset.calibration)
+        except RgbirError as error:
+            raise RgbirError(f"{dataset.thermal_files[stem]}: {error}") from error
         letterbox = Letterbox((width, height), self._spec.input_size)
         if letterbox.scale < 1:
-            rgb, thermal = letterbox.resize(rgb), letterbox.resize(thermal)
+            rgb = letterbox.resize(rgb)
+        scaling, size = self._spec.thermal, (rgb.shape[1], rgb.shape[0])
+        thermal = warp_thermal(scaling.apply(thermal), calibration, size, scaling.background)
         classes = self._spec.classes
         model_ids = np.array([classes.index(name) for name in dataset.class_names])
         boxes = replace(

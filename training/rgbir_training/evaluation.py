@@ -55,7 +55,7 @@ def detect_frames(detector: Detector, dataset: Dataset, stems: Iterable[str]) ->
         truth = dataset.labels(stem, (rgb.shape[1], rgb.shape[0]))
         assert truth is not None, "only labelled frames can be scored"
         try:
-            found = detector(rgb, thermal)
+            found = detector(rgb, thermal, calibration=detector.calibration or dataset.calibration)
         except RgbirError as error:
             raise RgbirError(f"{dataset.rgb_files[stem]}: {error}") from error
         found = Detections(found.xyxy, found.scores, dataset_ids[found.class_ids])
