@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from rgbir_perception.core.channels import as_rgb, as_thermal, to_8_bits
 from rgbir_perception.core.compressed import decompress
 from rgbir_perception.core.errors import RgbirError
-from rgbir_perception.core.frames import CompressedMessage, Message, RawMessage
+from rgbir_perception.core.frames import Message, RawMessage
 from rgbir_perception.core.limits import check_image_size
 from rgbir_perception.core.stream_settings import ThermalSettings
 
@@ -115,7 +115,7 @@ def _pixels(message: Message) -> tuple[NDArray[Any], str]:
         return message, "rgb"
     if hasattr(message, "encoding"):
         return _unpack(cast(RawMessage, message))
-    pixels = decompress(bytes(cast(CompressedMessage, message).data))
+    pixels = decompress(bytes(message.data))
     label = _label(message)
     # The label is trusted for one thing that a payload cannot tell: that its grey is a mosaic.
     if pixels.ndim == 2 and label.order == "bayer":
