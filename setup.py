@@ -24,10 +24,12 @@ setup(
         "pillow>=9.0",
         "pyyaml>=5.4",
         "rich>=11.2",
+        "rosbags>=0.11.11,<0.12",
     ],
     # No runtime is required, and no other extra names onnxruntime: PyPI's CPU build would
     # overwrite a GPU build, which has another distribution name but the same files.
     extras_require={
+        "huggingface": ["torch>=2.6", "transformers>=5.0"],
         "onnxruntime": ["onnxruntime>=1.17"],
         "openvino": ["openvino>=2024.0"],
         "torch": ["safetensors", "torch>=2.1"],
