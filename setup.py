@@ -29,7 +29,7 @@ setup(
     # No runtime is required, and no other extra names onnxruntime: PyPI's CPU build would
     # overwrite a GPU build, which has another distribution name but the same files.
     extras_require={
-        "huggingface": ["torch>=2.6", "transformers>=5.0"],
+        "huggingface": ["torch>=2.6", "transformers>=5.27"],
         "onnxruntime": ["onnxruntime>=1.17"],
         "openvino": ["openvino>=2024.0"],
         "torch": ["safetensors", "torch>=2.1"],

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-import importlib
 from typing import Any
 
 import click
 
+from rgbir_perception.cli.lazy_group import LazyGroup
 from rgbir_perception.core.errors import RgbirError
 
 _COMMANDS = {
     "detect": "Find objects in a pair of images or a dataset.",
+    "data": "Label, convert and check datasets.",
     "train": "Train a model from a recipe.",
     "eval": "Score a model on labelled datasets.",
     "export": "Make a model folder that every runtime loads.",
@@ -18,24 +19,11 @@ _COMMANDS = {
     "doctor": "Report on the installation and the running cameras.",
 }
 
-_EXTRA_OF = dict.fromkeys(("torch", "safetensors", "onnx", "pycocotools"), "train")
+_EXTRA_OF = dict.fromkeys(("torch", "safetensors", "onnx", "pycocotools"), "training")
+_EXTRA_OF["transformers"] = "huggingface"
 
 
-class _Commands(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_COMMANDS)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _COMMANDS:
-            return None
-        module = importlib.import_module(f"{__package__}.{cmd_name.replace('-', '_')}")
-        command: click.Command = module.command
-        return command
-
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl(list(_COMMANDS.items()))
-
+class _Commands(LazyGroup):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -54,7 +42,9 @@ class _Commands(click.Group):
 
 
 @click.group(
-    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True}
+    cls=_Commands,
+    commands=_COMMANDS,
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 def main() -> None:
     """Object detection with a colour and a thermal camera."""

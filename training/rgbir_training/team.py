@@ -63,8 +63,7 @@ class Team:
         return values
 
 
-@contextmanager
-def join_team(device: str) -> Iterator[Team]:
+def torch_device(device: str) -> torch.device:
     check_choice("device", device, DEVICES)
     if device == "cuda" and not torch.cuda.is_available():
         raise RgbirError("device 'cuda' was asked for, but PyTorch finds no CUDA device")
@@ -72,6 +71,12 @@ def join_team(device: str) -> Iterator[Team]:
     if device != "cpu" and torch.cuda.is_available():
         place = torch.device("cuda", int(os.environ.get("LOCAL_RANK", "0")))
         torch.cuda.set_device(place)
+    return place
+
+
+@contextmanager
+def join_team(device: str) -> Iterator[Team]:
+    place = torch_device(device)
     if not distributed.is_available() or not distributed.is_torchelastic_launched():
         yield Team(place)
         return

@@ -1,0 +1,127 @@
+"""Who labelled each frame, and for which classes: `labels.jsonl`, beside `labels/`.
+
+An entry vouches for one exact label text. A file that no entry matches is therefore a person's,
+whether they made it or edited a model's. The log only grows, and an entry is written before its
+label file, so that no interruption can make a model's labels pass for a person's.
+"""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+
+from rgbir_perception.core.detections import Detections
+from rgbir_perception.core.documents import check_format, read_text
+from rgbir_perception.core.errors import RgbirError
+from rgbir_perception.core.files import staged
+from rgbir_perception.data.class_names import write_class_names
+from rgbir_perception.data.dataset import Dataset
+from rgbir_perception.data.labels import label_text, read_rows
+
+FORMAT = 1
+LOG_FILE = "labels.jsonl"
+
+
+class Origin(msgspec.Struct, frozen=True):
+    classes: tuple[str, ...]
+    """What was looked for. An object of another class may be in the frame without a box."""
+    model: str | None = None
+    """None for a person's labels."""
+    doubt: float = 0.0
+    """How many corrections the model's scores lead one to expect from a review."""
+
+
+class _Entry(msgspec.Struct):
+    format: int
+    frame: str
+    digest: str
+    origin: Origin
+
+
+class LabelStore:
+    """Reads the origin of a dataset's labels, and writes labels together with theirs."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        self.dataset = replace(dataset, label_files=dict(dataset.label_files))
+        self._log = dataset.folder / LOG_FILE
+        self._entries: dict[str, list[_Entry]] = {}
+        lines = self._log.read_bytes().split(b"\n") if self._log.exists() else [b""]
+        for number, line in enumerate(lines, start=1):
+            try:
+                entry = msgspec.json.decode(line.decode("utf-8-sig"), type=_Entry)
+            except (msgspec.DecodeError, UnicodeDecodeError) as error:
+                # A full disk may have cut an entry short, before its label file was written.
+                if not line.rstrip().endswith(b"}}"):
+                    continue
+                raise RgbirError(f"{self._log}, line {number}: {error}") from error
+            check_format(entry.format, FORMAT, self._log)
+            self._entries.setdefault(entry.frame, []).append(entry)
+        self._separator = b"\n" if lines[-1] else b""
+
+    def origin(self, stem: str) -> Origin | None:
+        """None if the frame is not labelled."""
+        names, path = self.dataset.class_names, self.dataset.label_files.get(stem)
+        if path is None:
+            return None
+        if stem not in self._entries:
+            return Origin(names)
+        digest, entries = _digest(read_text(path)), self._entries[stem]
+        recorded = next((e.origin for e in reversed(entries) if e.digest == digest), None)
+        origin = recorded or Origin(entries[-1].origin.classes)
+        # Whoever draws a box of a class has looked for it.
+        drawn = {names[row.class_id] for row in read_rows(path, len(names))[0].values()}
+        covered = tuple(name for name in names if name in drawn or name in origin.classes)
+        return msgspec.structs.replace(origin, classes=covered)
+
+    def origins(self) -> dict[str, Origin]:
+        """Of every labelled frame."""
+        stems = sorted(self.dataset.label_files.keys() & self.dataset.rgb_files.keys())
+        return {stem: origin for stem in stems if (origin := self.origin(stem))}
+
+    def review_order(self) -> list[tuple[str, Origin]]:
+        """The model-labelled frames, those that a review would help most first."""
+        frames = [(stem, origin) for stem, origin in self.origins().items() if origin.model]
+        return sorted(frames, key=lambda frame: -frame[1].doubt)
+
+    def add_classes(self, names: Sequence[str]) -> None:
+        """New names go last, so every number keeps its meaning. No existing frame covers them."""
+        known, files = self.dataset.class_names, self.dataset.label_files
+        if files and not known:
+            raise RgbirError(
+                f"{self.dataset.folder} has label files but no class names: list them in "
+                "dataset.yaml, as `names`"
+            )
+        if new := [name for name in dict.fromkeys(names) if name not in known]:
+            for stem in sorted(files.keys() - self._entries.keys()):
+                self._record(stem, read_text(files[stem]), Origin(known))
+            write_class_names(self.dataset.folder, [*known, *new])
+            self.dataset = replace(self.dataset, class_names=(*known, *new))
+
+    def write(self, stem: str, boxes: Detections, size_wh: tuple[int, int], origin: Origin) -> None:
+        """Replaces whatever labels the frame has. `boxes` are in the dataset's classes."""
+        text = label_text(boxes, size_wh)
+        path = self.dataset.label_files.get(stem) or self._new_file(stem)
+        self._record(stem, text, origin)
+        with staged(path, overwrite=stem in self.dataset.label_files) as draft:
+            draft.write_text(text, encoding="utf-8")
+        self.dataset.label_files[stem] = path
+
+    def _new_file(self, stem: str) -> Path:
+        # Named after an image that exists, so that no name from elsewhere becomes a path.
+        return self.dataset.folder / "labels" / f"{self.dataset.rgb_files[stem].stem}.txt"
+
+    def _record(self, stem: str, text: str, origin: Origin) -> None:
+        entry = _Entry(FORMAT, stem, _digest(text), origin)
+        with self._log.open("ab") as log:
+            log.write(self._separator + msgspec.json.encode(entry) + b"\n")
+        self._separator = b""
+        self._entries.setdefault(stem, []).append(entry)
+
+
+def _digest(text: str) -> str:
+    """Line ends and blank lines change when a file is merely saved or checked out."""
+    return hashlib.sha256(" ".join(text.split()).encode()).hexdigest()[:16]
