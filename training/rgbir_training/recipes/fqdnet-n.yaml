@@ -24,7 +24,7 @@ data:
     credit: This package's simulated rig.
     terms: Apache-2.0.
 seed: 1
-steps: 7000
+steps: 5000
 batch: 24
 box_loss: fi-ciou
 optimiser: {rate: 0.003, decay_share: 0.6, ema_ramp: 1000}

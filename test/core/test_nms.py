@@ -1,0 +1,32 @@
+import numpy as np
+import pytest
+
+from rgbir_perception.core.detections import Detections
+from rgbir_perception.core.nms import suppress
+
+
+def overlap(a, b):
+    shared = np.prod((np.minimum(a[2:], b[2:]) - np.maximum(a[:2], b[:2])).clip(0))
+    return shared / (np.prod(a[2:] - a[:2]) + np.prod(b[2:] - b[:2]) - shared)
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("max_boxes", [10, 300])
+def test_equals_the_greedy_rule(seed, max_boxes):
+    rng = np.random.default_rng(seed)
+    corners = rng.uniform(0, 12, (120, 2))
+    xyxy = np.hstack([corners, corners + rng.uniform(30, 40, (120, 2))]).astype(np.float32)
+    found = Detections(xyxy, rng.random(120, np.float32), rng.integers(0, 2, 120))
+    kept = []
+    for i in np.argsort(-found.scores):
+        if all(
+            overlap(xyxy[i], xyxy[j]) <= 0.7
+            for j in kept
+            if found.class_ids[i] == found.class_ids[j]
+        ):
+            kept.append(i)
+    assert suppress(found, max_boxes=max_boxes).xyxy.tolist() == xyxy[kept[:max_boxes]].tolist()
+
+
+def test_no_boxes():
+    assert len(suppress(Detections.empty())) == 0

@@ -1,0 +1,72 @@
+import msgspec
+import numpy as np
+import pytest
+
+pytest.importorskip("torch")
+
+from rgbir_perception.core.detections import Detections
+from rgbir_training.augmentation import augment
+from rgbir_training.batch import Sample
+from rgbir_training.recipe import Augmentation
+
+FILL = 80
+CHANCES = [
+    name for name in Augmentation.__struct_fields__ if name.startswith(("rgb", "thermal", "colour"))
+]
+GEOMETRY_ONLY = Augmentation(**dict.fromkeys(CHANCES, 0.0))
+
+
+def marked_frame(rng):
+    left, top = rng.integers(0, 100, 2)
+    right, bottom = (left, top) + rng.integers(20, 50, 2)
+    rgb, thermal = np.zeros((150, 200, 3), np.uint8), np.full((150, 200), FILL, np.uint8)
+    rgb[top:bottom, left:right], thermal[top:bottom, left:right] = (250, 120, 60), 240
+    boxes = Detections.certain(np.float32([[left, top, right, bottom]]), np.int64([0]))
+    return Sample(rgb, thermal, boxes, np.array([True]))
+
+
+def extent(mask):
+    rows, columns = np.nonzero(mask)
+    return [columns.min(), rows.min(), columns.max() + 1, rows.max() + 1]
+
+
+def test_one_transform_moves_both_images_and_the_boxes():
+    checked = 0
+    for seed in range(200):
+        rng = np.random.default_rng(seed)
+        crop = augment(marked_frame(rng), 1.3, (128, 96), FILL, GEOMETRY_ONLY, rng)
+        assert (crop.rgb.shape, crop.thermal.shape) == ((96, 128, 3), (96, 128))
+        for box in crop.boxes.xyxy:
+            np.testing.assert_allclose(extent(crop.rgb[..., 0] > 125), box, atol=0.75)
+            np.testing.assert_allclose(extent(crop.thermal > 160), box, atol=0.75)
+            checked += 1
+    assert checked > 150
+
+
+@pytest.mark.parametrize("name", CHANCES)
+def test_each_change_touches_its_own_camera_alone(name):
+    changed = set()
+    for seed in range(10):
+        frame = marked_frame(np.random.default_rng(seed))
+        frame.rgb[frame.rgb == 0] = 60
+        frame.thermal[frame.thermal == FILL] = 100
+        plain, altered = (
+            augment(frame, 1.0, (96, 96), FILL, settings, np.random.default_rng(seed))
+            for settings in (GEOMETRY_ONLY, msgspec.structs.replace(GEOMETRY_ONLY, **{name: 1.0}))
+        )
+        np.testing.assert_array_equal(altered.boxes.xyxy, plain.boxes.xyxy)
+        changed |= {
+            c for c in ("rgb", "thermal") if (getattr(plain, c) != getattr(altered, c)).any()
+        }
+    assert changed == {"thermal" if name.startswith("thermal") else "rgb"}
+
+
+def test_both_cameras_are_never_dropped_together():
+    settings = msgspec.structs.replace(GEOMETRY_ONLY, rgb_dropped=1.0, thermal_dropped=1.0)
+    frame = marked_frame(np.random.default_rng(0))
+    frame.rgb[:], frame.thermal[:] = 100, 200
+    crops = [
+        augment(frame, 1, (64, 64), FILL, settings, np.random.default_rng(s)) for s in range(40)
+    ]
+    seen = {(bool(crop.rgb.any()), bool((crop.thermal != FILL).any())) for crop in crops}
+    assert seen == {(True, False), (False, True)}
