@@ -16,7 +16,7 @@ from rgbir_perception.core.status import (
     Withheld,
 )
 from rgbir_perception.core.stream_settings import PipelineSettings
-from rgbir_perception.core.timeline import FOREIGN_CLOCK, SUSPECT_GAP
+from rgbir_perception.core.timeline import FOREIGN_CLOCK
 
 _DISCOVERY_SECONDS = 3.0
 _NOTABLE_LOSS = 0.1
@@ -156,8 +156,8 @@ def _stream(
             "Use the raw topic, or set the transport's format to png or tiff",
         )
     if link.lost or state.missing_share >= _NOTABLE_LOSS:
-        amount = link.lost or f"About {state.missing_share:.0%} of the"
-        cause = f"{amount} frames from {topic} were lost on the way"
+        amount = f"{link.lost} lately" if link.lost else f"about {state.missing_share:.0%}"
+        cause = f"Frames from {topic} were lost on the way ({amount})"
         yield finding("lost_frames", cause, _LARGE_IMAGES)
 
 
@@ -191,7 +191,7 @@ def _clocks(status: Status, settings: PipelineSettings) -> Iterator[Finding]:
         return
     right, wrong = (pick(leads, key=lambda camera: abs(leads[camera])) for pick in (min, max))
     gap = leads[wrong] - leads[right]
-    if abs(gap) > SUSPECT_GAP / SECOND:
+    if status.clocks_apart and wrong != right:
         yield Finding(
             "clocks",
             Level.WARN,

@@ -9,11 +9,12 @@ from rgbir_perception.core.decoding import encoding_of, lost_depth
 from rgbir_perception.core.frames import CAMERAS, SECOND, Camera, Frame, Pair
 from rgbir_perception.core.health import Condition, View
 from rgbir_perception.core.status import CameraStatus, Status, Withheld
-from rgbir_perception.core.timeline import Timeline
+from rgbir_perception.core.timeline import SUSPECT_GAP, Timeline
 
 _NEWS_LASTS = 3 * SECOND  # So that a report made once a second cannot miss a single bad frame.
 _FRAMES_ON_A_STOPPED_CLOCK = 60
 _FRAMES_WITHOUT_A_PAIR = 10
+_CLOCKS_APART_FOR = SECOND
 
 
 @dataclass
@@ -38,6 +39,7 @@ class Monitor:
         self._last_arrival = 0
         self._arrivals_at_once = 0
         self._since_pair = dict.fromkeys(CAMERAS, 0)
+        self._apart_since: int | None = None
         self._outcome: tuple[float, Withheld | None, str] = (0.0, None, "")
 
     def note_arrival(self, frame: Frame) -> None:
@@ -47,6 +49,11 @@ class Monitor:
         self._records[frame.camera].encoding = encoding_of(frame.message)[:80]
         both = all(self._timeline.is_live(camera, frame.arrival) for camera in CAMERAS)
         self._since_pair[frame.camera] = self._since_pair[frame.camera] + 1 if both else 0
+        gap = self._timeline.lead("thermal") - self._timeline.lead("rgb")
+        if not both or abs(gap) <= SUSPECT_GAP:
+            self._apart_since = None
+        elif self._apart_since is None or self._apart_since > frame.arrival:
+            self._apart_since = frame.arrival
 
     def note_pair(self, pair: Pair) -> None:
         if pair.rgb and pair.thermal:
@@ -77,6 +84,8 @@ class Monitor:
             {camera: self._camera_status(camera, now) for camera in CAMERAS},
             running_for=(now - self._timeline.started) / SECOND,
             by_arrival=self._timeline.by_arrival,
+            clocks_apart=self._apart_since is not None
+            and self._last_arrival - self._apart_since >= _CLOCKS_APART_FOR,
             clock_stopped=now == self._last_arrival
             and self._arrivals_at_once >= _FRAMES_ON_A_STOPPED_CLOCK,
             unpaired=all(live) and min(self._since_pair.values()) >= _FRAMES_WITHOUT_A_PAIR,

@@ -91,6 +91,8 @@ class Status:
     cameras: Mapping[Camera, CameraStatus]
     running_for: float = 0.0
     by_arrival: bool = False
+    clocks_apart: bool = False
+    """The cameras' stamps have disagreed for a while, and not just for a late frame or two."""
     clock_stopped: bool = False
     """Frames keep coming while the clock stands still."""
     unpaired: bool = False

@@ -14,7 +14,10 @@ def doctor(*arguments):
 
 
 def test_it_reports_without_ros():
-    without_ros = "import sys; sys.modules['rclpy'] = None; from rgbir_perception.cli.main import main; main()"
+    without_ros = (
+        "import sys; sys.modules['rclpy'] = None; "
+        "from rgbir_perception.cli.main import main; main()"
+    )
     done = subprocess.run(
         [sys.executable, "-c", without_ros, "doctor"], capture_output=True, text=True
     )

@@ -205,6 +205,14 @@ def test_a_wrong_clock_is_named_with_the_setting_that_mends_it(camera, error):
         assert not mended.findings()
 
 
+def test_a_frame_held_up_by_an_outage_is_not_taken_for_a_wrong_clock():
+    rig = running()
+    stopped = rig.now
+    rig.run(3, thermal=None)
+    rig.pipeline.offer("thermal", thermal(), stopped)
+    assert "clocks" not in rig.findings()
+
+
 def test_stamps_of_zero_are_named_and_survived():
     rig = Rig()
     rig.stamp["thermal"] = lambda now: 0
@@ -240,7 +248,9 @@ def test_frames_lost_in_transport_are_named():
     assert rig.pipeline.status().cameras["rgb"].missing_share == pytest.approx(1 / 7, abs=0.02)
     rig.run(3, rgb=colour)
     assert not rig.findings()
-    assert "12 frames from /ir" in str(rig.findings({"thermal": Link("/ir", lost=12)}).popitem()[1])
+    assert "/ir were lost on the way (12 lately)" in str(
+        rig.findings({"thermal": Link("/ir", lost=12)}).popitem()[1]
+    )
 
 
 @pytest.mark.parametrize("simulation_time", [False, True])
