@@ -17,11 +17,11 @@ import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rgbir_perception.msg import FrameStats
 from sensor_msgs.msg import Image
 
 from rgbir_perception.core.frames import CAMERAS, Camera
 from rgbir_perception.data.simulation import SimulatedRig
-from rgbir_perception.msg import FrameStats
 from rgbir_perception.ros.messages import header_message, image_message, nanoseconds
 
 SIZE = (640, 512)

@@ -1,6 +1,6 @@
 """Mistreats the node in rounds, and checks that it recovers each time and does not grow.
 
-Exits with 1 unless it is alive at the end, with its memory within 5% of the level after two minutes.
+Exits with 1 unless it ends alive, with its memory within 5% of the level after two minutes.
 Memory is read between rounds, so always in the same state. A run ends with the round under way.
 """
 
