@@ -18,6 +18,7 @@ setup(
     package_data={"rgbir_perception": ["weights/*/*"], "rgbir_training": ["recipes/*.yaml"]},
     install_requires=[
         "click>=8.0",
+        "isal>=1.6",
         "msgspec>=0.18",
         "numpy>=1.21",
         "opencv-python-headless>=4.5.4",
