@@ -1,7 +1,7 @@
 """A whole `Detector` call on a pair, against Ultralytics YOLOv8n on the RGB image alone.
 
-The two take turns, frame by frame, so that both meet the same machine. The peer runs in a process of
-its own, from a virtual environment with `ultralytics` in it:
+The two take turns, frame by frame, so that both meet the same machine. The peer runs in a process
+of its own, from a virtual environment with `ultralytics` in it:
 
     python3 -m venv ~/peer && ~/peer/bin/pip install ultralytics
     scripts/run python benchmarks/detector_speed.py --peer-python ~/peer/bin/python DATASET

@@ -30,7 +30,7 @@ class ThermalWindow(NamedTuple):
 
 @dataclass(frozen=True)
 class ThermalScaling:
-    """The recipe, stored with each model: grey = background + gain × asinh(2 (x − centre) / spread).
+    """The recipe that a model stores: grey = background + gain × asinh(2 (x − centre) / spread).
 
     The curve is straight through the background and flattens above it, so that a person who is many
     spreads warmer than a dull street keeps some shading.
@@ -95,7 +95,7 @@ class ThermalScaling:
 
 
 def _noise(pixels: NDArray[np.float32], neighbours: NDArray[Any]) -> float:
-    """The deviation of the noise. A trimmed mean, unlike a median, sees less than one count of it."""
+    """The deviation of the noise. A trimmed mean, unlike a median, resolves less than a count."""
     with np.errstate(invalid="ignore"):
         differences = np.abs(pixels[:, : neighbours.shape[1]] - neighbours)
     differences = np.sort(differences[np.isfinite(differences)])

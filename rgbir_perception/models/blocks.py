@@ -132,7 +132,7 @@ class SPPF(nn.Module):
 
 
 def downsample(inputs: int, outputs: int, *, light: bool, activate: bool = True) -> nn.Sequential:
-    """Halves a map's sides: SCDown, which ends without activation, if `light`; else a strided CBS."""
+    """Halves a map's sides: SCDown, which ends unactivated, if `light`; else a strided CBS."""
     if light:
         depthwise = CBS(outputs, outputs, 3, 2, groups=outputs, activate=False)
         return nn.Sequential(CBS(inputs, outputs), depthwise)

@@ -66,7 +66,7 @@ class FastPCSP(PCSP):
 
 
 class FastCSSB(nn.Module):
-    """The exchange mask becomes zeros in the last layers. A stream that takes nothing pays nothing."""
+    """The exchange mask becomes zeros in the last layers. Where it is empty, it costs nothing."""
 
     def __init__(self, block: CSSB) -> None:
         super().__init__()
@@ -103,7 +103,7 @@ class ChannelScale(nn.Module):
 
 
 class FastLevelMixer(nn.Module):
-    """Each share is a constant, applied before any upsampling and fused into the layer before it."""
+    """Each share is a constant, applied before any upsampling and fused into the previous layer."""
 
     def __init__(self, block: LevelMixer) -> None:
         super().__init__()

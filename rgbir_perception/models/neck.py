@@ -38,7 +38,7 @@ class Neck(nn.Module):
 
 
 class LevelMixer(nn.Module):
-    """One output of DWQH: three neck levels brought to the target's shape, and mixed per channel."""
+    """One output of DWQH: three neck levels brought to one shape, and mixed per channel."""
 
     def __init__(self, widths: Sequence[int], sources: range, target: int) -> None:
         super().__init__()

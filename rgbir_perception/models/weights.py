@@ -40,7 +40,7 @@ def save_network(folder: Path, network: DetectionNetwork, spec: ModelSpec) -> No
 
 
 def _compact(tensor: Tensor) -> Tensor:
-    """Kernels are nearly all of the bytes. Vectors stay whole: a variance can leave fp16's range."""
+    """Kernels are most of the bytes. Vectors stay whole: a variance can leave fp16's range."""
     return tensor.to(torch.float16) if tensor.ndim > 1 else tensor
 
 

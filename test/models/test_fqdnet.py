@@ -1,6 +1,8 @@
 import pytest
 
-torch = pytest.importorskip("torch")
+pytest.importorskip("torch")
+
+import torch
 
 from rgbir_perception.core.errors import RgbirError
 from rgbir_perception.models import build_model

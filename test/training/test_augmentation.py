@@ -18,7 +18,7 @@ GEOMETRY_ONLY = Augmentation(**dict.fromkeys(CHANCES, 0.0))
 
 def marked_frame(rng):
     left, top = rng.integers(0, 100, 2)
-    right, bottom = (left, top) + rng.integers(20, 50, 2)
+    right, bottom = np.array([left, top]) + rng.integers(20, 50, 2)
     rgb, thermal = np.zeros((150, 200, 3), np.uint8), np.full((150, 200), FILL, np.uint8)
     rgb[top:bottom, left:right], thermal[top:bottom, left:right] = (250, 120, 60), 240
     boxes = Detections.certain(np.float32([[left, top, right, bottom]]), np.int64([0]))

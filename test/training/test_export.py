@@ -1,7 +1,9 @@
 import pytest
 
-torch = pytest.importorskip("torch")
+pytest.importorskip("torch")
 pytest.importorskip("onnxruntime")
+
+import torch
 
 from rgbir_perception.core.errors import RgbirError
 from rgbir_perception.core.model_spec import ModelSpec

@@ -2,7 +2,9 @@ import math
 
 import pytest
 
-torch = pytest.importorskip("torch")
+pytest.importorskip("torch")
+
+import torch
 
 from rgbir_perception.models import build_model
 from rgbir_perception.models.head import expected_distances

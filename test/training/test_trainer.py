@@ -3,7 +3,9 @@ import shutil
 import numpy as np
 import pytest
 
-torch = pytest.importorskip("torch")
+pytest.importorskip("torch")
+
+import torch
 
 from rgbir_perception.core.errors import RgbirError
 from rgbir_perception.core.model_folder import find_model

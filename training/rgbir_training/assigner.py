@@ -29,8 +29,10 @@ class Positives(NamedTuple):
 def assign(
     centres: Tensor, logits: Tensor, boxes_at: Callable[[Tensor, Tensor], Tensor], targets: Targets
 ) -> Positives:
-    """`centres` is (A, 2) in pixels, `logits` (B, A, classes), and `boxes_at(images, anchors)` gives
-    the boxes predicted there, in pixels."""
+    """`centres` is (A, 2) and `logits` (B, A, classes).
+
+    `boxes_at(images, anchors)` gives the boxes predicted there. All coordinates are in pixels.
+    """
     x, y = centres.T
     left, top, right, bottom = targets.boxes.T[:, :, None]
     objects, anchors = ((x > left) & (x < right) & (y > top) & (y < bottom)).nonzero().T

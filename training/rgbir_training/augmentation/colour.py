@@ -15,7 +15,7 @@ _LEVELS = np.linspace(0, 1, 256, dtype=np.float32)
 
 
 def jitter(rgb: Image, rng: np.random.Generator) -> Image:
-    """Another camera's white balance, saturation, exposure and gamma. Hue matters little to a car."""
+    """Another camera's white balance, saturation, exposure and gamma."""
     saturation = rng.uniform(0.2, 1.6)
     mixing = saturation * np.eye(3) + (1 - saturation) / 3
     if rng.random() < 0.15:

@@ -9,7 +9,7 @@ from rgbir_training.augmentation.colour import Image, to_bytes
 
 
 def tone(thermal: Image, background: int, rng: np.random.Generator) -> Image:
-    """Another gain and curve. The warm side varies apart, as people do between winter and summer."""
+    """Another gain and curve. The warm side varies apart, as people's does with the season."""
     levels = np.arange(256.0) - background + rng.normal(0, 10)
     gain = np.exp(rng.uniform(-0.45, 0.4))
     warm_gain = gain * np.exp(rng.uniform(-0.4, 0.3))
