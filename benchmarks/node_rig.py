@@ -144,6 +144,7 @@ def running_node(parameters: Sequence[str]) -> Iterator[NodeRig]:
     os.environ["ROS_DOMAIN_ID"] = str(1 + os.getpid() % 101)
     if os.environ.get("ROS_DISTRO") == "humble":
         os.environ["ROS_LOCALHOST_ONLY"] = "1"
+        os.environ.pop("FASTRTPS_DEFAULT_PROFILES_FILE", None)  # It would undo that.
     else:
         os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
     for way_out in ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER"):

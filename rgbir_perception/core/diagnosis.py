@@ -22,7 +22,7 @@ _DISCOVERY_SECONDS = 3.0
 _NOTABLE_LOSS = 0.1
 _SIZES_WITH_TELEMETRY = ((640, 514), (320, 258), (160, 122))
 _LARGE_IMAGES = (
-    "Make the publisher reliable, or start it with the Fast DDS profile for large images"
+    "Start the camera with the Fast DDS profile for large images, or make its publisher reliable"
 )
 _PICTURE_FAULTS = {
     Condition.FROZEN: (
