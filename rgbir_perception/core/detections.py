@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,5 +41,6 @@ class Detections:
     def __len__(self) -> int:
         return len(self.scores)
 
-    def __getitem__(self, which: slice | NDArray[np.bool_] | NDArray[np.int64]) -> Detections:
+    def __getitem__(self, which: Any) -> Detections:
+        """The boxes that a slice, a mask or an array of indices selects."""
         return Detections(self.xyxy[which], self.scores[which], self.class_ids[which])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
 import msgspec
 
@@ -16,6 +16,11 @@ FORMAT = 1
 Side = Annotated[int, msgspec.Meta(ge=64, le=4096, multiple_of=32)]
 InputSize = tuple[Side, Side]
 """The width and height of what the network sees."""
+
+
+def checked_input_size(size: tuple[int, int]) -> tuple[int, int]:
+    width, height = convert(size, cast("type[tuple[int, int]]", InputSize), f"input_size {size}")
+    return width, height
 
 
 class Source(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

@@ -80,7 +80,7 @@ class ThermalScaling:
         darkest = window.centre + black * window.spread
         steps = (values - np.float32(darkest)) * np.float32(slope) + np.float32(0.5)
         np.clip(steps, 0, _CURVE_STEPS - 1, out=steps)
-        return self._curve.take(steps.astype(np.int32))
+        return np.asarray(self._curve.take(steps.astype(np.int32)))
 
     @cached_property
     def _range(self) -> tuple[float, float]:

@@ -56,8 +56,8 @@ def rewrite(block: nn.Module) -> nn.Module:
 class FastForm(nn.Module):
     """One pair in, and the anchors that may hold an object out.
 
-    Takes `rgb` (1, H, W, 3) and `thermal` (1, H, W, 1) as uint8, and `least_logit` (1,). Returns what
-    `CandidateHead` does.
+    Takes `rgb` (1, H, W, 3) and `thermal` (1, H, W, 1) as uint8, and `least_logit` (1,). Returns
+    what `CandidateHead` does.
     """
 
     def __init__(self, network: head.DetectionNetwork) -> None:
@@ -81,7 +81,7 @@ class FastForm(nn.Module):
 def _byte_stem(stem: blocks.CBS, channels: int) -> nn.Module:
     """Takes 0..255, and a grey image once instead of three times."""
     conv = fast_blocks.folded_conv(stem)
-    weight = conv.weight.unflatten(1, (channels, -1)).sum(2) / 255  # type: ignore[no-untyped-call]
+    weight = conv.weight.unflatten(1, (channels, -1)).sum(2) / 255
     return nn.Sequential(
         fast_blocks.conv_like(conv, weight, cast(torch.Tensor, conv.bias)), stem.act
     )

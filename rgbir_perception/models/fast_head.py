@@ -60,9 +60,9 @@ class CandidateHead(nn.Module):
     """Returns every anchor with a class logit of at least `least_logit`, however many there are.
 
     For N anchors: `centres` (N, 2) as whole pixels x and y, `distances` (N, 4) in pixels to the
-    left, top, right and bottom, and `logits` (N, classes). Some rows are only there to fill a bucket,
-    and repeat the level's first anchor. Boxes are left for the caller to add up, because 16-bit
-    arithmetic cannot hold a coordinate.
+    left, top, right and bottom, and `logits` (N, classes). Some rows only fill a bucket, and repeat
+    the level's first anchor. Boxes are left for the caller to add up, because 16-bit arithmetic
+    cannot hold a coordinate.
     """
 
     def __init__(self, head: Head) -> None:

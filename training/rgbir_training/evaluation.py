@@ -79,7 +79,7 @@ def score(frames: Sequence[Frame], class_names: Sequence[str]) -> Scores:
     def accuracy(table: np.ndarray[Any, Any]) -> Accuracy:
         return Accuracy(round(float(table[0].mean()), 2), round(float(table.mean()), 2))
 
-    by_class = {class_names[i]: accuracy(precision[:, i]) for i in np.flatnonzero(present)}
+    by_class = {class_names[i]: accuracy(precision[:, i]) for i in np.flatnonzero(present).tolist()}
     return Scores(accuracy(precision[:, present]), by_class)
 
 

@@ -6,6 +6,7 @@ import copy
 import math
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -68,13 +69,13 @@ def make_optimisers(
     layers = [layer for layer in network.modules() if isinstance(layer, nn.Conv2d | nn.Linear)]
     decaying = {id(layer.weight) for layer in layers}
     kernels = [p for p in network.parameters() if id(p) in decaying]
-    others = {
+    others: dict[str, Any] = {
         "params": [p for p in network.parameters() if id(p) not in decaying],
         "weight_decay": 0,
     }
     rate, decay = settings.rate, settings.weight_decay
     if settings.kind == "sgd":
-        groups = [{"params": kernels}, others]
+        groups: list[dict[str, Any]] = [{"params": kernels}, others]
         return [torch.optim.SGD(groups, rate, momentum=0.937, weight_decay=decay, nesterov=True)]
     # Stems, depthwise kernels and class outputs are too thin to be treated as matrices.
     wide = [kernel for kernel in kernels if min(kernel.shape[:2]) >= 8]

@@ -31,7 +31,7 @@ def blur(thermal: Image, rng: np.random.Generator) -> Image:
 def noise(thermal: Image, rng: np.random.Generator) -> Image:
     """A microbolometer's grain, column stripes and dead pixels."""
     grain = rng.standard_normal(thermal.shape, dtype=np.float32) * np.float32(rng.uniform(0, 7))
-    stripes = rng.normal(0, rng.uniform(0, 3), thermal.shape[1]).astype(np.float32)
+    stripes = rng.standard_normal(thermal[0].size, dtype=np.float32) * np.float32(rng.uniform(0, 3))
     noisy = to_bytes(thermal + grain + stripes)
     dead = rng.integers(0, noisy.size, rng.integers(0, 12))
     noisy.flat[dead] = rng.choice([0, 255], len(dead))
