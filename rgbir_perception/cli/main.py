@@ -10,11 +10,13 @@ from rgbir_perception.cli.lazy_group import LazyGroup
 from rgbir_perception.core.errors import RgbirError
 
 _COMMANDS = {
-    "detect": "Find objects in a pair of images or a dataset.",
+    "detect": "Find objects in images, videos, a bag or a dataset.",
+    "bag": "Inspect bags, and make a dataset of them.",
     "data": "Label, convert and check datasets.",
     "train": "Train a model from a recipe.",
     "eval": "Score a model on labelled datasets.",
     "export": "Make a model folder that every runtime loads.",
+    "calibrate": "Line the two cameras up from ordinary footage.",
     "import-calibration": "Make a calibration file from another tool's.",
     "doctor": "Report on the installation and the running cameras.",
 }

@@ -1,0 +1,201 @@
+"""The direction of edges, which is what colour and thermal images have in common.
+
+Which side of an edge is brighter differs between the spectra, and so does its strength. A gradient
+whose angle is doubled and whose length is normalised forgets both.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from rgbir_perception.core.alignment.evidence import Evidence, common_sizes
+from rgbir_perception.core.calibration import Calibration, Size, resizing
+from rgbir_perception.core.lens import Lens, Points
+from rgbir_perception.core.letterbox import resized
+
+Matrix = NDArray[np.float64]
+
+_PYRAMID_LEVELS = 4
+_NOISE = 6.0**2  # Of Sobel's gradient, which is 8 on a slope of one grey level a pixel.
+_NEIGHBOURHOOD = (11, 11)
+_RIM = np.ones((5, 5), np.uint8)
+_SIMILARITY_SIDE = 96
+_PARKED = 0.25
+_FEWEST_TO_AVERAGE = 6
+_FEWEST_POINTS = 16
+_CORNERS = ((0, 0), (1, 0), (1, 1), (0, 1))
+
+
+def project(matrix: Matrix, points: Points) -> Points:
+    carried = points @ matrix[:, :2].T + matrix[:, 2]
+    return np.asarray(carried[:, :2] / carried[:, 2:])
+
+
+def shift(x: float, y: float) -> Matrix:
+    return np.array([[1, 0, x], [0, 1, y], [0, 0, 1]], np.float64)
+
+
+@dataclass(frozen=True, eq=False)
+class Edges:
+    """One camera's frames on a canvas."""
+
+    layers: NDArray[np.float32]
+    """N×H×W×2: the cosine and sine of twice each edge's angle. Zero where the camera is blind."""
+
+    def spectra(self, size: Size) -> NDArray[np.float32]:
+        """The layers' Fourier transforms, padded to `size`."""
+        count, height, width, _ = self.layers.shape
+        padded = np.zeros((count, size[1], size[0], 2), np.float32)
+        padded[:, :height, :width] = self.layers
+        for layer in padded:
+            cv2.dft(layer, layer, nonzeroRows=height)
+        return padded
+
+    def energy(self) -> NDArray[np.float32]:
+        """H×W: the squared length, summed over the layers."""
+        squares = np.einsum("nhwc,nhwc->hwc", self.layers, self.layers)
+        return np.asarray(squares[..., 0] + squares[..., 1])
+
+
+def correlate(fixed: NDArray[np.float32], moving: NDArray[np.float32]) -> NDArray[np.float32]:
+    """From two `Edges.spectra`, the agreement at [y, x] if the second moves by (x, y), wrapping."""
+    total = np.zeros_like(fixed[0])
+    for one, other in zip(fixed, moving, strict=True):
+        total += cv2.mulSpectrums(one, other, 0, conjB=True)
+    return np.asarray(cv2.idft(total, flags=cv2.DFT_SCALE)[..., 0], np.float32)
+
+
+class Film:
+    """One camera's frames. Its pixels are those of the full-sized, undistorted image."""
+
+    def __init__(self, frames: Sequence[NDArray[np.uint8]], size: Size, lens: Lens | None) -> None:
+        kept = max(frame.shape[::-1] for frame in frames)
+        self.size = size
+        self.lens = lens
+        self.side = math.sqrt(size[0] * size[1])
+        self.detail = kept[0] / size[0]
+        """Pixels kept, for each of the camera's."""
+        self.mixing = np.eye(len(frames), dtype=np.float32)
+        """From frames to layers."""
+        self._reduction = resizing(self.detail, kept[1] / size[1])
+        self._pyramid = [[resized(frame, kept).astype(np.float32) for frame in frames]]
+        for _ in range(_PYRAMID_LEVELS - 1):
+            self._pyramid.append([np.asarray(cv2.pyrDown(frame)) for frame in self._pyramid[-1]])
+
+    def whole(self, side: float) -> tuple[Matrix, Size]:
+        """A canvas of `side`² pixels that the image fills: the mapping to it, and its size."""
+        scale = side / self.side
+        return resizing(scale, scale), (round(self.size[0] * scale), round(self.size[1] * scale))
+
+    def edges(self, to_canvas: Matrix, size: Size, oversampling: int = 1) -> Edges:
+        """With `oversampling`, finer edges than the canvas could show are averaged into it."""
+        fine = (size[0] * oversampling, size[1] * oversampling)
+        frames, lookup = self._lookup(resizing(oversampling, oversampling) @ to_canvas, fine)
+        # The border of an image is an edge that every camera sees.
+        inside = cv2.inRange(lookup, (0, 0), (frames[0].shape[1] - 1, frames[0].shape[0] - 1))
+        seen = cv2.erode(inside, _RIM, borderValue=(0,)).astype(np.float32) / 255
+        seen = np.floor(cv2.resize(seen, size, interpolation=cv2.INTER_AREA))
+        mask = cv2.merge([seen, seen])
+        share = mask / np.maximum(cv2.blur(mask, _NEIGHBOURHOOD), 1e-3)
+
+        layers = np.empty((len(frames), size[1], size[0], 2), np.float32)
+        for frame, layer in zip(frames, layers, strict=True):
+            image = cv2.remap(frame, lookup, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+            field = cv2.resize(_directions(image), size, interpolation=cv2.INTER_AREA)
+            field = cv2.GaussianBlur(field, (5, 5), 0.9) * mask
+            # Any two streets agree on the broad trend: upright walls, a road that converges.
+            np.subtract(field, cv2.blur(field, _NEIGHBOURHOOD) * share, out=layer)
+        mixed = self.mixing @ layers.reshape(len(frames), -1)
+        return Edges(mixed.reshape(-1, *layers.shape[1:]))
+
+    def _lookup(
+        self, to_canvas: Matrix, size: Size
+    ) -> tuple[list[NDArray[np.float32]], NDArray[np.float32]]:
+        """The frames at a resolution that suits the canvas, and where its pixels lie in them."""
+        from_canvas = np.linalg.inv(to_canvas)
+        centre, right, below = project(from_canvas, np.divide(size, 2) + np.eye(3, 2, -1))
+        step = self.detail * math.sqrt(abs(np.linalg.det([right - centre, below - centre])))
+        level = int(np.clip(math.log2(step) + 0.4, 0, _PYRAMID_LEVELS - 1))
+        grid = cv2.merge(np.meshgrid(*(np.arange(side, dtype=np.float32) for side in size)))
+        lookup = cv2.perspectiveTransform(grid, from_canvas)
+        if self.lens and self.lens.distorts:
+            raw = self.lens.distort(lookup.reshape(-1, 2).astype(np.float64))
+            lookup = np.nan_to_num(raw, nan=-self.side).reshape(grid.shape).astype(np.float32)
+        lookup = cv2.transform(lookup, self._reduction[:2] / 2**level)
+        return self._pyramid[level], np.asarray(lookup, np.float32)
+
+
+class Footage:
+    """Both cameras' frames, mixed into layers that are independent pieces of evidence."""
+
+    def __init__(
+        self, pairs: Sequence[Evidence], rgb_lens: Lens | None, thermal_lens: Lens | None
+    ) -> None:
+        rgb_size, thermal_size = common_sizes(pairs)
+        self.rgb = Film([pair.rgb for pair in pairs], rgb_size, rgb_lens)
+        self.thermal = Film([pair.thermal for pair in pairs], thermal_size, thermal_lens)
+        self.rgb.mixing = self.thermal.mixing = _mixing(
+            _similarity(self.rgb), _similarity(self.thermal)
+        )
+
+    def calibration(self, thermal_to_rgb: Matrix, origin: str = "") -> Calibration:
+        rgb, thermal = self.rgb, self.thermal
+        return Calibration(thermal_to_rgb, rgb.size, thermal.size, rgb.lens, thermal.lens, origin)
+
+    def overlap(self, thermal_to_rgb: Matrix) -> Points:
+        """A grid of the RGB pixels that both cameras see."""
+        inverse = np.linalg.inv(thermal_to_rgb)
+        corners = project(thermal_to_rgb, np.multiply(_CORNERS, self.thermal.size))
+        (left, top), (right, bottom) = np.clip([corners.min(0), corners.max(0)], 0, self.rgb.size)
+        grid = np.mgrid[left:right:17j, top:bottom:17j].reshape(2, -1).T
+        there = project(inverse, grid)
+        return np.asarray(grid[((there >= 0) & (there <= self.thermal.size)).all(axis=1)])
+
+    def separation(self, one: Matrix, other: Matrix) -> float:
+        """The mean distance between two mappings, as a share of the side of the first's overlap."""
+        points = self.overlap(one)
+        if len(points) < _FEWEST_POINTS:
+            return math.inf
+        gaps = project(other @ np.linalg.inv(one), points) - points
+        return float(np.hypot(*gaps.T).mean() / np.sqrt(np.ptp(points, axis=0).prod() + 1e-9))
+
+
+def _directions(image: NDArray[np.float32]) -> NDArray[np.float32]:
+    dx, dy = cv2.Sobel(image, -1, 1, 0), cv2.Sobel(image, -1, 0, 1)
+    xx, yy = dx * dx, dy * dy
+    strength = xx + yy
+    # A faint edge in a quiet place counts as much as a strong one in a busy place.
+    weight = 1 / (strength + cv2.blur(strength, _NEIGHBOURHOOD) + _NOISE)
+    return np.asarray(cv2.merge([(xx - yy) * weight, 2 * dx * dy * weight]), np.float32)
+
+
+def _similarity(film: Film) -> Matrix:
+    """N×N: how alike each two frames are, up to 1."""
+    layers = film.edges(*film.whole(_SIMILARITY_SIDE)).layers
+    rows = layers.reshape(len(layers), -1).astype(np.float64)
+    rows /= np.linalg.norm(rows, axis=1, keepdims=True) + 1e-9
+    return np.asarray(rows @ rows.T)
+
+
+def _mixing(rgb: Matrix, thermal: Matrix) -> NDArray[np.float32]:
+    """Counts a scene once, however many frames show it.
+
+    On the move, what stays put (a bonnet, a vignette, black bars, a sensor's stripes) belongs to
+    the camera and not to the scene, so it is taken out. When parked, it is the scene.
+    """
+    count = len(rgb)
+    others = ~np.eye(count, dtype=bool)
+    changing = np.eye(count)
+    if count >= _FEWEST_TO_AVERAGE and max(np.median(s[others]) for s in (rgb, thermal)) < _PARKED:
+        changing -= 1 / count
+    repeats, scenes = np.linalg.eigh(changing @ (rgb + thermal) / 2 @ changing)
+    kept = repeats > 0.02
+    kept[-1] = True
+    mixing = (scenes / np.sqrt(np.maximum(repeats, 1))).T[kept]
+    return np.asarray(mixing, np.float32)
