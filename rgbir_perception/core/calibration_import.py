@@ -66,7 +66,7 @@ def from_homography(
 
 
 def from_points(path: Path, sizes: tuple[Size, Size], lenses: Lenses = (None, None)) -> Calibration:
-    """From lines of thermal x, thermal y, RGB x, RGB y in raw pixels, or as a header orders them."""
+    """From lines of thermal x, thermal y, RGB x, RGB y in raw pixels, or in a header's order."""
     header, rows = _rows(path)
     for line, row in rows:
         if len(row) != 4:

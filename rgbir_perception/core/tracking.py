@@ -6,20 +6,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rgbir_perception.core.detections import Detections
-from rgbir_perception.core.tracking_motion import Floats, Motion, coordinates
+from rgbir_perception.core.tracking_assignment import assign
+from rgbir_perception.core.tracking_motion import Floats, Motion, coordinates, sizes
 
 PATIENCE = 1.5
 """How many seconds an object may go unseen and keep its number."""
 
-_SURE_SCORE = 0.5
-_GATE = 40.0
-_OTHER_CLASS = 30.0
-"""Added to the distance, so that only a box in just the right place continues another class."""
-_UNCONFIRMED = 4.0
+# Costs, on the scale of `Motion.surprise`. A match must cost less than a new track does.
+_NEW_TRACK = 22.0
+_OTHER_CLASS = 15.0
+_LOW_SCORE = 4.0
+_YOUNG_TRACK = 4.0
+_SECOND_UNSEEN = 3.0
+_JOLT = 10.0
+
+_JOLT_SPEED = 15.0
+"""How fast a turn or a bump may move a box, in its own sizes a second."""
+_JOLT_GUESSES = 8
 
 
 class Tracker:
-    """As in ByteTrack, confident boxes are matched first, and the rest continue what is left.
+    """As in ByteTrack, weak boxes continue tracks too, but confident ones have the first claim.
 
     Unlike there, it only labels: every box gets an id in the frame where it appears, and none is
     moved, held back or invented. Boxes are compared with a prediction for their own time, by how
@@ -37,55 +44,74 @@ class Tracker:
         self._ids = np.empty(0, np.int64)
         self._class_ids = np.empty(0, np.int64)
         self._last_seen: Floats = np.empty(0)
-        self._confirmed = np.empty(0, bool)
+        self._sightings: Floats = np.empty(0)
 
     def update(self, found: Detections, time: float) -> NDArray[np.int64]:
         """One id for each box, all different. `time` is the frame's, in seconds.
 
         A frame from slightly before the last counts as simultaneous with it.
         """
-        if not -PATIENCE < time - self._time <= PATIENCE:
+        if abs(time - self._time) > PATIENCE:
             self.reset()
             self._time = time
         time = max(time, self._time)
-        motion, boxes = self._motion.after(time - self._time), coordinates(found.xyxy)
-        tracks, matched = self._match(motion, boxes, found)
-
-        new = np.ones(len(found), bool)
-        new[matched] = False
-        ids = np.empty(len(found), np.int64)
-        ids[matched] = self._ids[tracks]
-        ids[new] = self._next_id + np.arange(new.sum())
-        self._next_id += int(new.sum())
+        boxes = coordinates(found.xyxy)
+        motion, matches = self._match(boxes, found, time - self._time)
+        old, tracks = (np.array(list(side), np.int64) for side in (matches, matches.values()))
 
         # The tracks are now this frame's boxes in their order, then those that went unseen.
-        seen = Motion.start(boxes)
-        seen.state[matched] = Motion(motion.state[tracks]).corrected(boxes[matched]).state
+        seen, sightings = Motion.start(boxes), np.ones(len(found))
+        seen.state[old] = Motion(motion.state[tracks]).corrected(boxes[old]).state
+        sightings[old] += self._sightings[tracks]
+        new = sightings == 1
+        seen.state[new, 1] = Motion(seen.state[sightings > 2]).speeds_near(boxes[new])
+        ids = self._next_id - 1 + np.cumsum(new, dtype=np.int64)
+        ids[old] = self._ids[tracks]
         unseen = time - self._last_seen <= PATIENCE
         unseen[tracks] = False
+
+        self._next_id += int(new.sum())
         self._time = time
         self._motion = Motion(np.concatenate([seen.state, motion.state[unseen]]))
         self._ids = np.concatenate([ids, self._ids[unseen]])
         self._class_ids = np.concatenate([found.class_ids, self._class_ids[unseen]])
         self._last_seen = np.concatenate([np.full(len(found), time), self._last_seen[unseen]])
-        self._confirmed = np.concatenate([~new, self._confirmed[unseen]])
+        self._sightings = np.concatenate([sightings, self._sightings[unseen]])
         return ids
 
     def _match(
-        self, motion: Motion, boxes: Floats, found: Detections
-    ) -> tuple[list[int], list[int]]:
-        """Indices of tracks, and of the boxes that continue them: likeliest first."""
-        distances, vagueness = motion.compare(boxes)
-        distances += _OTHER_CLASS * (self._class_ids[:, None] != found.class_ids)
-        tracks, candidates = np.nonzero(distances < _GATE)
-        costs = (
-            distances[tracks, candidates] + (vagueness + _UNCONFIRMED * ~self._confirmed)[tracks]
+        self, boxes: Floats, found: Detections, elapsed: float
+    ) -> tuple[Motion, dict[int, int]]:
+        """The prediction, and for each box that continues a track, that track's index."""
+        unseen_for = self._time - self._last_seen
+        handicaps = (
+            (_YOUNG_TRACK / self._sightings + _SECOND_UNSEEN * unseen_for - _NEW_TRACK)[:, None]
+            + _LOW_SCORE * (1 - found.scores)
+            + _OTHER_CLASS * (self._class_ids[:, None] != found.class_ids)
         )
-        order = np.lexsort((costs, found.scores[candidates] < _SURE_SCORE))
-        taken: dict[int, int] = {}
-        continued: set[int] = set()
-        for track, box in zip(tracks[order].tolist(), candidates[order].tolist(), strict=True):
-            if track not in taken and box not in continued:
-                taken[track] = box
-                continued.add(box)
-        return list(taken), list(taken.values())
+        motion = self._motion.after(elapsed)
+        costs = motion.surprise(boxes) + handicaps
+        best, expected = _gain(costs), min(len(boxes), np.count_nonzero(unseen_for == 0))
+        if elapsed and best < expected * _NEW_TRACK / 3:
+            # Little fits, so perhaps the camera has turned, which moves every box alike.
+            predicted = motion
+            for shift, cost in _jolts(predicted.boxes[unseen_for == 0], boxes, elapsed):
+                moved = predicted.shifted(shift)
+                moved_costs = moved.surprise(boxes) + handicaps
+                if (gain := _gain(moved_costs) - cost) > best:
+                    best, motion, costs = gain, moved, moved_costs
+        return motion, assign(costs)
+
+
+def _gain(costs: Floats) -> float:
+    """Roughly what the best matching would save."""
+    return -float(costs.min(axis=0, initial=0).sum())
+
+
+def _jolts(expected: Floats, boxes: Floats, elapsed: float) -> list[tuple[Floats, float]]:
+    """Shifts that would put a track on a box of its own size nearby, each with its cost."""
+    misses = boxes - expected[:, None]
+    squares = (misses / sizes(boxes)) ** 2
+    costs = _JOLT + squares[..., :2].sum(axis=2) / (_JOLT_SPEED * elapsed) ** 2
+    likeliest = np.argsort(costs + 100 * squares[..., 2:].sum(axis=2), axis=None)[:_JOLT_GUESSES]
+    return list(zip(misses.reshape(-1, 4)[likeliest, :2], costs.flat[likeliest], strict=True))

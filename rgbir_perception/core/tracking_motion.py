@@ -9,13 +9,15 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 
-# Each is for centre x, centre y, log width and log height. Centres are in sizes of the box, since
-# what is twice as near is twice as large and crosses the image twice as fast.
-_JITTER = np.array([0.06, 0.05, 0.14, 0.09])
-_FIRST_SPEED = np.array([3.0, 1.0, 0.8, 0.8])  # a second
-_ACCELERATION = np.array([1.6, 0.7, 0.8, 0.6])  # a second, gained in a second
+# For centre x, centre y, width and height, in sizes of the box: what is twice as near is twice as
+# large, and crosses the image twice as fast. A walker's width doubles with every stride.
+_JITTER = np.array([0.07, 0.035, 0.3, 0.09])
+_FIRST_SPEED = np.array([1.5, 0.3, 0.4, 0.3])  # a second
+_ACCELERATION = np.array([1.2, 0.35, 0.4, 0.4])  # a second, gained in a second
 _LEAST_SIZE = 16.0
 """In pixels. Smaller boxes jitter no less than this one."""
+_TAIL = 6.0
+"""Student's degrees of freedom. A box that is half hidden jumps further than any Gaussian would."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,13 +31,17 @@ class Motion:
 
     @classmethod
     def start(cls, boxes: Floats) -> Motion:
-        unit, zero = _unit(boxes), np.zeros_like(boxes)
-        rows = boxes, zero, (_JITTER * unit) ** 2, (_FIRST_SPEED * unit) ** 2, zero
+        size, zero = sizes(boxes), np.zeros_like(boxes)
+        rows = boxes, zero, (_JITTER * size) ** 2, (_FIRST_SPEED * size) ** 2, zero
         return cls(np.stack(rows, axis=1))
+
+    @property
+    def boxes(self) -> Floats:
+        return self.state[:, 0]
 
     def after(self, seconds: float) -> Motion:
         value, speed, value_var, speed_var, cov = self.state.transpose(1, 0, 2)
-        noise = (_ACCELERATION * _unit(value)) ** 2 * seconds
+        noise = (_ACCELERATION * sizes(value)) ** 2 * seconds
         rows = (
             value + speed * seconds,
             speed,
@@ -45,39 +51,51 @@ class Motion:
         )
         return Motion(np.stack(rows, axis=1))
 
-    def compare(self, boxes: Floats) -> tuple[Floats, Floats]:
-        """N×M squared Mahalanobis distances, and for each track the cost of its vagueness."""
-        value, variance = self.state[:, 0], self._innovation_variance()
-        distances = np.zeros((len(value), len(boxes)))
+    def shifted(self, pixels: Floats) -> Motion:
+        state = self.state.copy()
+        state[:, 0, :2] += pixels
+        return Motion(state)
+
+    def surprise(self, boxes: Floats) -> Floats:
+        """N×M: twice the negative log-likelihood of each box for each track, from 0 at best."""
+        jitter = (_JITTER * sizes(self.boxes)) ** 2
+        variance = self.state[:, 2] + jitter
+        odds = np.ones((len(variance), len(boxes)))
         for axis in range(4):
-            distances += (boxes[:, axis] - value[:, axis, None]) ** 2 / variance[:, axis, None]
-        return distances, np.log(variance / (_JITTER * _unit(value)) ** 2).sum(axis=1)
+            miss = boxes[:, axis] - self.boxes[:, axis, None]
+            odds *= 1 + miss**2 / (_TAIL * variance[:, axis, None])
+        vagueness = np.log(variance / jitter).sum(axis=1, keepdims=True)
+        return np.asarray((_TAIL + 1) * np.log(odds) + vagueness)
 
     def corrected(self, boxes: Floats) -> Motion:
-        """With one box for each track."""
+        """With one box for each track. The further off it is, the less it is believed."""
         value, speed, value_var, speed_var, cov = self.state.transpose(1, 0, 2)
-        variance, surprise = self._innovation_variance(), boxes - value
+        miss, jitter = boxes - value, (_JITTER * sizes(value)) ** 2
+        variance = value_var + jitter * (1 + miss**2 / (_TAIL * (value_var + jitter)))
         value_gain, speed_gain = value_var / variance, cov / variance
         rows = (
-            value + value_gain * surprise,
-            speed + speed_gain * surprise,
+            value + value_gain * miss,
+            speed + speed_gain * miss,
             value_var * (1 - value_gain),
             speed_var - speed_gain * cov,
             cov * (1 - value_gain),
         )
         return Motion(np.stack(rows, axis=1))
 
-    def _innovation_variance(self) -> Floats:
-        return np.asarray(self.state[:, 2] + (_JITTER * _unit(self.state[:, 0])) ** 2)
+    def speeds_near(self, boxes: Floats) -> Floats:
+        """A first guess for new tracks: seen from a vehicle, neighbours stream by together."""
+        apart = (((boxes[:, None] - self.boxes) / sizes(boxes)[:, None]) ** 2).sum(axis=2)
+        weights = 1 / (1 + apart) ** 2
+        return np.asarray(weights @ self.state[:, 1] / (weights.sum(axis=1, keepdims=True) + 0.015))
 
 
 def coordinates(xyxy: NDArray[np.float32]) -> Floats:
-    """Boxes as the filters take them: centre x, centre y, log width, log height."""
+    """Boxes as the filters take them: centre x, centre y, width, height."""
     near, far = xyxy[:, :2].astype(np.float64), xyxy[:, 2:]
-    return np.hstack([(near + far) / 2, np.log(np.maximum(far - near, 1))])
+    return np.hstack([(near + far) / 2, far - near])
 
 
-def _unit(boxes: Floats) -> Floats:
-    unit = np.ones_like(boxes)
-    unit[:, :2] = np.maximum(np.exp(boxes[:, 2:].mean(axis=1, keepdims=True)), _LEAST_SIZE)
-    return unit
+def sizes(boxes: Floats) -> Floats:
+    """N×1, mostly by height, which is the steadier."""
+    width, height = np.maximum(boxes[:, 2:], 1).T
+    return np.asarray(np.maximum(width**0.3 * height**0.7, _LEAST_SIZE)[:, None])

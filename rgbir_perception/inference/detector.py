@@ -17,10 +17,9 @@ from numpy.typing import NDArray
 from rgbir_perception.core.calibration import Calibration, Size
 from rgbir_perception.core.calibration_import import load_calibration
 from rgbir_perception.core.detections import Detections
-from rgbir_perception.core.documents import convert
 from rgbir_perception.core.errors import RgbirError
 from rgbir_perception.core.model_folder import DEFAULT_MODEL, find_model
-from rgbir_perception.core.model_spec import InputSize, ModelSpec
+from rgbir_perception.core.model_spec import ModelSpec, checked_input_size
 from rgbir_perception.core.network_input import prepare
 from rgbir_perception.core.nms import suppress
 from rgbir_perception.core.thermal import ThermalWindow
@@ -80,7 +79,7 @@ class Detector:
         """
         folder = find_model(model)
         spec = ModelSpec.read(folder)
-        size = convert(input_size or spec.input_size, InputSize, f"input_size {input_size}")
+        size = checked_input_size(input_size or spec.input_size)
         if calibration is not None and not isinstance(calibration, Calibration):
             calibration = load_calibration(calibration)
         compiler = partial(load_runtime, folder, backend=backend, device=device)
@@ -101,7 +100,7 @@ class Detector:
 
     def resize(self, input_size: Size) -> None:
         """Compiles for another size. Until that is ready, other threads' calls use the old one."""
-        size = convert(input_size, InputSize, f"input_size {input_size}")
+        size = checked_input_size(input_size)
         runtime = self._compiler(size) if self._compiler else self._network.runtime
         if runtime is None:
             return
@@ -130,9 +129,8 @@ class Detector:
     def classes(self, names: Iterable[str]) -> None:
         names = (names,) if isinstance(names, str) else tuple(names)
         if unknown := [name for name in names if name not in self.class_names]:
-            raise RgbirError(
-                f"{self.spec.name} has no class {unknown[0]!r}; it has {', '.join(self.class_names)}"
-            )
+            known = ", ".join(self.class_names)
+            raise RgbirError(f"{self.spec.name} has no class {unknown[0]!r}; it has {known}")
         self._classes = names
 
     def __call__(
