@@ -4,17 +4,23 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 import yaml
 
 from rgbir_perception.cli.options import PATH
+from rgbir_perception.cli.progress import progress_bar
 from rgbir_perception.core.documents import read_mapping
 from rgbir_perception.core.errors import RgbirError
+from rgbir_perception.core.frames import SECOND, Frame
 from rgbir_perception.core.stream_settings import PipelineSettings
+from rgbir_perception.data.bags.bag import Picture
 from rgbir_perception.data.sources import Reading
+
+A = TypeVar("A", Frame, Picture)
 
 _OPTIONS = (
     click.option("--rgb-topic", help="A bag's colour topic.  [default: found]"),
@@ -70,6 +76,22 @@ def source_arguments(command: Callable[..., None]) -> Callable[..., None]:
     """Hands the command `source`, `thermal` and `reading`, for `open_source`."""
     command = click.argument("thermal", type=PATH, required=False)(reading_options(command))
     return click.argument("source", type=PATH)(command)
+
+
+@contextmanager
+def timed_progress(
+    description: str, start: int, end: int, *, shown: bool = True
+) -> Iterator[Callable[[Iterable[A]], Iterator[A]]]:
+    """Yields a filter for frames, which shows how many seconds of the recording have passed."""
+    with progress_bar(shown=shown) as bar:
+        task = bar.add_task(f"{description} (seconds)", total=max(1, (end - start) // SECOND))
+
+        def watch(frames: Iterable[A]) -> Iterator[A]:
+            for frame in frames:
+                bar.update(task, completed=(frame.arrival - start) // SECOND)
+                yield frame
+
+        yield watch
 
 
 def warn(faults: Iterable[str]) -> None:

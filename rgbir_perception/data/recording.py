@@ -19,7 +19,7 @@ from rgbir_perception.core.health import Inspector
 from rgbir_perception.core.pairing import pair_recording
 from rgbir_perception.core.stream_settings import PipelineSettings
 from rgbir_perception.data.bags.bag import Bag
-from rgbir_perception.data.bags.storage import CAMERA_INFO, Topic
+from rgbir_perception.data.bags.storage import CAMERA_INFO, FOREVER, Topic
 from rgbir_perception.data.bags.topics import ImageTopic
 from rgbir_perception.data.video_file import VideoFile
 
@@ -40,11 +40,11 @@ class Recording(ABC):
     end: int
 
     @abstractmethod
-    def frames(self, start: int, stop: int) -> Iterator[Frame]:
+    def frames(self, start: int, stop: int = FOREVER) -> Iterator[Frame]:
         """Undecoded, in order of arrival, from `start` until before `stop`."""
 
     def __iter__(self) -> Iterator[Frame]:
-        return self.frames(self.start, 2**63)
+        return self.frames(self.start)
 
     def camera_info(self, camera: Camera) -> CameraInfo | None:
         """What the camera's driver said of its lens, if that was recorded and is not empty."""
@@ -80,8 +80,13 @@ class BagRecording(Recording):
         self.start, self.end = bag.start, bag.end
         self._bag = bag
         self._cameras = {topic.topic: camera for camera, topic in topics.items()}
+        if "thermal" in topics and topics["thermal"].lost_depth:
+            self.faults.append(
+                f"{bag.path}: a lossy codec has cut {topics['thermal'].name} to 8 bits; "
+                "record the raw thermal topic"
+            )
 
-    def frames(self, start: int, stop: int) -> Iterator[Frame]:
+    def frames(self, start: int, stop: int = FOREVER) -> Iterator[Frame]:
         for topic, message, stamp, arrival, frame_id in self._bag.pictures(
             self._cameras, start, stop
         ):
@@ -107,7 +112,7 @@ class VideoRecording(Recording):
         self.start = min(self._offsets.values())
         self.end = max(self._offsets[camera] + video.duration for camera, video in videos.items())
 
-    def frames(self, start: int, stop: int) -> Iterator[Frame]:
+    def frames(self, start: int, stop: int = FOREVER) -> Iterator[Frame]:
         streams = (self._stream(camera, start, stop) for camera in self._videos)
         return heapq.merge(*streams, key=attrgetter("arrival"))
 
@@ -115,7 +120,7 @@ class VideoRecording(Recording):
         video, offset, time = self._videos[camera], self._offsets[camera], 0
         for time, image in video.frames(start - offset, stop - offset):
             yield Frame(camera, image, time, time + offset, camera)
-        if stop > self.end + _SEARCH and time < video.duration - SECOND - 2 * SECOND / video.rate:
+        if stop == FOREVER and time < video.duration - SECOND - 2 * SECOND / video.rate:
             fault = (
                 f"{video.path} ends after {time / SECOND:.1f} of {video.duration / SECOND:.1f} s"
             )

@@ -10,7 +10,7 @@ from itertools import islice
 
 import numpy as np
 
-from rgbir_perception.core.decoding import decode_rgb, decode_thermal, encoding_of
+from rgbir_perception.core.decoding import decode_rgb, decode_thermal, encoding_of, lost_depth
 from rgbir_perception.core.errors import RgbirError
 from rgbir_perception.core.frames import CAMERAS, Camera
 from rgbir_perception.data.bags.bag import Bag
@@ -34,6 +34,8 @@ class ImageTopic:
     coloured: bool = False
     deep: bool = False
     """More than 8 bits."""
+    lost_depth: bool = False
+    """The camera had more, and a lossy codec cut them."""
 
     @property
     def name(self) -> str:
@@ -104,7 +106,8 @@ def _describe(bag: Bag, topic: Topic) -> ImageTopic:
                 pixels = decode(picture.message)
                 size = (pixels.shape[1], pixels.shape[0])
                 coloured = pixels.ndim == 3 or bool(_COLOUR_ENCODING.match(encoding))
-                return ImageTopic(topic, count, encoding, size, coloured, pixels.dtype != np.uint8)
+                deep, cut = pixels.dtype != np.uint8, lost_depth(picture.message, pixels)
+                return ImageTopic(topic, count, encoding, size, coloured, deep, cut)
     return ImageTopic(topic, count, encoding)
 
 
