@@ -90,7 +90,7 @@ class DetectorNode(SturdyLifecycleNode):
     def _start(self) -> None:
         assert self._detector and self._outputs
         if self._is_detector_in_use():
-            raise RgbirError("The last worker is still inside the model; clean up and configure")
+            raise RgbirError("The last worker is still inside the model; try again, or clean up")
         self._live = LivePipeline(
             self, self._detector, self._outputs, self.settings, self.reporter.report_bug
         )

@@ -13,7 +13,8 @@ from rgbir_perception.core.status import Diagnosis, Finding, Level
 from rgbir_perception.ros.messages import header_message
 
 _PUBLISH_PERIOD = 1.0
-_LOG_PERIOD = 30.0
+_REPEAT_PERIOD = 30.0  # In the log, for a fault that lasts,
+_RELAPSE_PERIOD = 5.0  # and for one that comes and goes.
 _BUG_IS_NEWS_FOR = 3.0
 
 
@@ -26,7 +27,7 @@ class Reporter:
         self._published: set[tuple[str, Level]] = set()
         self._published_at = -math.inf
         self._logged_at: dict[str, float] = {}
-        self._complained = False
+        self._outstanding: set[str] = set()
         self._bug: tuple[Finding, float] | None = None
 
     def report_bug(self, error: Exception) -> None:
@@ -35,7 +36,7 @@ class Reporter:
             "bug", Level.ERROR, f"Internal error: {error!r}", "The log has the details"
         )
         self._bug = (finding, time.monotonic())
-        if self._is_due(f"traceback of {type(error).__name__}"):
+        if self._is_due(f"traceback of {type(error).__name__}", _REPEAT_PERIOD):
             self._node.get_logger().error("".join(traceback.format_exception(error)))
 
     def report(self, diagnosis: Diagnosis) -> None:
@@ -66,20 +67,21 @@ class Reporter:
             return
         logger = self._node.get_logger()
         for finding in diagnosis.findings:
-            if finding.level is Level.OK or not self._is_due(finding.key):
+            period = _REPEAT_PERIOD if finding.key in self._outstanding else _RELAPSE_PERIOD
+            if finding.level is Level.OK or not self._is_due(finding.key, period):
                 continue
-            self._complained = True
+            self._outstanding.add(finding.key)
             if finding.level is Level.ERROR:  # rclpy allows one severity for each line of source.
                 logger.error(str(finding))
             else:
                 logger.warning(str(finding))
-        if self._complained and diagnosis.level is Level.OK:
-            self._complained = False
+        if self._outstanding and diagnosis.level is Level.OK:
+            self._outstanding.clear()
             logger.info(f"Recovered. {diagnosis.message}")
 
-    def _is_due(self, key: str) -> bool:
+    def _is_due(self, key: str, period: float) -> bool:
         now = time.monotonic()
-        due = now - self._logged_at.get(key, -math.inf) >= _LOG_PERIOD
+        due = now - self._logged_at.get(key, -math.inf) >= period
         if due:
             self._logged_at[key] = now
         return due

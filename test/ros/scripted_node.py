@@ -19,7 +19,7 @@ PERSON_LOGITS, CAR_LOGITS = (3.0, -9.0), (-9.0, -2.0)  # Scores of 0.95 and 0.12
 class ScriptedRuntime:
     name = "scripted/cpu"
 
-    def __init__(self, folder, *_):
+    def __init__(self, folder, *_, **__):
         self._behaviour = folder / "behaviour"
 
     def __del__(self):

@@ -103,7 +103,7 @@ def test_no_message_ends_the_node(bench):
 
     rgb.paused = False
     assert boxes(bench.until_fused()) == [PERSON]
-    assert bench.log.count("was skipped") == 1
+    assert 1 <= bench.log.count("was skipped") < bench.stats[-1].malformed
     assert "Traceback" not in bench.log
 
 

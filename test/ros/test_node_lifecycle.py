@@ -10,7 +10,6 @@ pytest.importorskip("rclpy", reason="needs ROS 2")
 from lifecycle_msgs.msg import Transition
 
 from node_bench import ERROR, PATIENCE, REAL_NODE, WARN, Camera
-from rgbir_perception.inference.runtimes import available
 
 
 def test_cycles_free_the_model_and_leave_nothing_behind(bench):
@@ -90,8 +89,8 @@ def test_a_corrupt_model_is_named(bench):
 
 
 def test_a_missing_gpu_is_never_replaced_by_the_cpu(bench):
-    if ("onnxruntime", "cuda") in available():
-        pytest.skip("this machine has a GPU")
+    if "CUDAExecutionProvider" in pytest.importorskip("onnxruntime").get_available_providers():
+        pytest.skip("ONNX Runtime is a GPU build here")
     bench.start({"backend": "onnxruntime", "device": "cuda"}, command=REAL_NODE)
     assert_refuses_to_start(bench, "'cuda' is not available")
 
