@@ -2,12 +2,16 @@
 # with the named files of requirements/, and leaves the shell in the built workspace.
 # shellcheck shell=bash
 
+# ROS_DISTRO alone proves nothing: ROS 1 sets it too, and so do Docker images before any sourcing.
+has_sourced_ros() { [[ ${ROS_VERSION:-} == 2 ]]; }
+
 root=$(cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.." && pwd)
 requirements=$root/scripts/requirements
-workspace=$root/.workspace/${ROS_DISTRO:-pip}
+distro=pip
+if has_sourced_ros; then distro=$ROS_DISTRO; fi
+workspace=$root/.workspace/$distro
 venv=$workspace/venv
 
-has_sourced_ros() { [[ -n ${ROS_DISTRO:-} ]]; }
 say() { echo "rgbir_perception: $*" >&2; }
 fail() { say "$@"; exit 1; }
 
@@ -155,7 +159,7 @@ enter_environment() {
 }
 
 keep_dds_on_localhost() {
-  if [[ ${ROS_DISTRO:-} == humble ]]; then
+  if [[ $distro == humble ]]; then
     export ROS_LOCALHOST_ONLY=1
   else
     export ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST
