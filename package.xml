@@ -25,7 +25,7 @@
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend version_gte="4.1.0">vision_msgs</exec_depend>
 
-  <!-- msgspec, and an inference runtime that suits the hardware, come from pip: docs/install.md -->
+  <!-- An inference runtime, and what has no rosdep key everywhere, come from pip: docs/install.md -->
   <exec_depend>python3-click</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-opencv</exec_depend>

@@ -65,7 +65,7 @@ def generate_launch_description():
             ),
             DeclareLaunchArgument("namespace", default_value="", description="One for each rig"),
             DeclareLaunchArgument("rviz", default_value="false", description="Also open rviz2"),
-            OpaqueFunction(function=detector),
+            # First: if rviz2 is missing, launch gives up, and would orphan a node already started.
             Node(
                 package="rviz2",
                 executable="rviz2",
@@ -73,5 +73,6 @@ def generate_launch_description():
                 arguments=["--display-config", str(CONFIG / "detections.rviz")],
                 condition=IfCondition(LaunchConfiguration("rviz")),
             ),
+            OpaqueFunction(function=detector),
         ]
     )
