@@ -8,6 +8,7 @@ same formats. The two take turns, each as a fresh process, on a bag in the page 
 takes a fixed few seconds and the loop has none, so it is off for speed and on for memory.
 """
 
+import os
 import shutil
 import statistics
 import subprocess
@@ -113,7 +114,7 @@ def run(script, *arguments):
 def speed(folder, rounds):
     bag, ours, plain = folder / "bag", folder / "ours", folder / "plain"
     times = []
-    for _ in range(rounds):
+    for _ in range(1 + rounds):
         options = ("--out", ours, "--no-calibrate", "--split", "train")
         ours_time, _ = run(EXTRACT, "bag", "extract", bag, *options)
         times.append((ours_time, run(PLAIN_LOOP, bag, ours / "frames.jsonl", plain)[0]))
@@ -121,6 +122,7 @@ def speed(folder, rounds):
         assert len(list(plain.iterdir())) == 2 * pairs
         shutil.rmtree(ours)
         shutil.rmtree(plain)
+    del times[0]  # It compiled the bytecode.
     ours_time, plain_time = map(statistics.median, zip(*times, strict=True))
     ratios = [theirs / mine for mine, theirs in times]
     return (
@@ -130,11 +132,13 @@ def speed(folder, rounds):
 
 
 @click.command(help=__doc__)
-@click.option("--speed-gb", default=3.0, help="Of the raw bags; the JPEG one is a sixth of it.")
+@click.option("--speed-gb", default=4.0, help="Of the raw bags; the JPEG one is a sixth of it.")
 @click.option("--memory-gb", default=(1.0, 10.0), nargs=2)
 @click.option("--rounds", default=3)
 @click.option("--scratch", type=click.Path(exists=True), help="Where the bags go, for a while.")
 def main(speed_gb, memory_gb, rounds, scratch):
+    bytecode = click.get_current_context().with_resource(tempfile.TemporaryDirectory(dir=scratch))
+    os.environ.update(PYTHONDONTWRITEBYTECODE="", PYTHONPYCACHEPREFIX=bytecode)  # As pip installs.
     rig = SimulatedRig()
     scenes = [(rig.rgb(second / 2), rig.thermal(second / 2)) for second in range(SCENES)]
     for name, (size, compressed) in RIGS.items():

@@ -108,7 +108,8 @@ def command(
         if val and not sizes["val"] and split not in SPLITS:
             warn(
                 [
-                    "val is empty: the footage is too short or too still to split; add another bag with --split val"
+                    "val is empty: the footage is too short or too still to split; "
+                    "add another bag with --split val"
                 ]
             )
     if failures:

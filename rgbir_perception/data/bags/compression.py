@@ -1,8 +1,10 @@
-"""The codecs that bags use. What is cut short yields its beginning."""
+"""Reading blocks, and the codecs that bags use. What is cut short yields its beginning."""
 
 from __future__ import annotations
 
 import bz2
+import mmap
+import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -23,6 +25,7 @@ MAX_BLOCK_BYTES = 2**29
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
 _PIECE = 2**22
+_WORTH_MAPPING = 2**19
 _DECOMPRESSORS: dict[str, Callable[[], Any]] = {
     "bz2": bz2.BZ2Decompressor,
     "lz4": lz4.frame.LZ4FrameDecompressor,
@@ -31,7 +34,15 @@ _DECOMPRESSORS: dict[str, Callable[[], Any]] = {
 
 
 def read_block(file: BinaryIO, offset: int, length: int) -> memoryview:
+    """Shorter than `length` at the end of the file."""
     _check_size(length)
+    if length >= _WORTH_MAPPING and offset + length <= os.fstat(file.fileno()).st_size:
+        # Most frames of the faster camera are never used, and mapped pixels are then never read.
+        lead = offset % mmap.ALLOCATIONGRANULARITY
+        pages = mmap.mmap(
+            file.fileno(), lead + length, access=mmap.ACCESS_READ, offset=offset - lead
+        )
+        return memoryview(pages)[lead:]
     file.seek(offset)
     return memoryview(file.read(length))
 

@@ -10,7 +10,7 @@ from rgbir_perception.core.calibration_import import load_calibration
 from rgbir_perception.core.stream_settings import ThermalSettings
 from rgbir_perception.data.dataset import CALIBRATION_FILE
 from rgbir_perception.data.recording import Recording
-from rgbir_perception.data.rig_calibration import calibrate_source
+from rgbir_perception.data.rig_calibration import calibrate_from
 
 
 def align_dataset(folder: Path, recording: Recording, given: Calibration | None) -> str:
@@ -33,7 +33,7 @@ def align_dataset(folder: Path, recording: Recording, given: Calibration | None)
         found = check(evidence, Calibration.identity(rgb_size))
         if found.verdict is Verdict.CONFIRMED:
             return f"no calibration is needed: {found.reason}"
-    result = calibrate_source(recording)
+    result = calibrate_from(recording, evidence)
     if isinstance(result, Refusal):
         meanwhile = "the cameras are taken to line up"
         if rgb_size != thermal_size:

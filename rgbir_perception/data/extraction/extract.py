@@ -19,7 +19,7 @@ from rgbir_perception.data.extraction.encoding import save
 from rgbir_perception.data.extraction.journal import Entry, Journal
 from rgbir_perception.data.extraction.selection import Selector, Shot, Skip
 from rgbir_perception.data.extraction.splits import SplitPlan, Splitting
-from rgbir_perception.data.extraction.threads import mapped
+from rgbir_perception.data.extraction.threads import mapped, opencv_unthreaded
 from rgbir_perception.data.recording import Recording
 from rgbir_perception.data.similarity import changed_share
 
@@ -70,7 +70,8 @@ def extract(
             save(thermal, shot.thermal, None if corrected else shot.thermal_frame.message, "png"),
         ]
 
-    with closing(mapped(write, job.entries(shots))) as written:  # No thread outlives a failure.
+    # Closed, so that no thread is still writing when the journal tidies up after a failure.
+    with opencv_unthreaded(), closing(mapped(write, job.entries(shots))) as written:
         for entry, drafts in written:
             journal.add(entry, drafts)
             job.outcome.added[entry.split] += 1

@@ -20,6 +20,7 @@ from rgbir_perception.data.similarity import Fingerprint, fingerprint
 
 # A frame that has not changed for this long is frozen; a 9 Hz core repeats itself for less.
 _WITNESS_AGE = 150_000_000
+_COMPARED_WIDTH = 320  # Scaling all of a thermal frame would cost as much as saving it.
 
 
 class Skip(Enum):
@@ -105,7 +106,9 @@ class Selector:
         rgb_frame, thermal_frame = candidate.pair.frames
         try:
             rgb, thermal = decode_rgb(rgb_frame.message), decode_thermal(thermal_frame.message)
-            likeness = fingerprint(rgb, correct_thermal(thermal, self._settings.thermal))
+            step = max(1, thermal.shape[1] // _COMPARED_WIDTH)
+            sparse = correct_thermal(thermal, self._settings.thermal)[::step, ::step]
+            likeness = fingerprint(rgb, sparse)
         except RgbirError:
             return candidate  # The inspector will say why.
         decoded = replace(

@@ -4,14 +4,28 @@ from __future__ import annotations
 
 import os
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
+
+import cv2
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 _WORKERS = min(4, os.cpu_count() or 1)  # With more, the one thread that reads is the limit.
+
+
+@contextmanager
+def opencv_unthreaded() -> Iterator[None]:
+    """Its own threads would spin on the cores that ours need."""
+    threads = cv2.getNumThreads()
+    cv2.setNumThreads(1)
+    try:
+        yield
+    finally:
+        cv2.setNumThreads(threads)
 
 
 def mapped(function: Callable[[T], R], items: Iterable[T]) -> Generator[R, None, None]:
