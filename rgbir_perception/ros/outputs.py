@@ -13,6 +13,12 @@ from vision_msgs.msg import Detection2DArray, LabelInfo
 from rgbir_perception.core.status import Status
 from rgbir_perception.inference.detector import Detector
 from rgbir_perception.inference.result import Output, Result
+from rgbir_perception.inference.result_picture import (
+    Picture,
+    draw_alignment,
+    draw_result,
+    draw_thermal,
+)
 from rgbir_perception.msg import FrameStats
 from rgbir_perception.ros.messages import (
     detections_message,
@@ -20,7 +26,6 @@ from rgbir_perception.ros.messages import (
     image_message,
     label_info_message,
 )
-from rgbir_perception.ros.result_picture import draw_result
 
 
 class Outputs:
@@ -29,12 +34,18 @@ class Outputs:
     def __init__(self, node: Node, detector: Detector, crop_top: int) -> None:
         self._node = node
         self._detector = detector
-        self._crop_top = crop_top
         latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         self._detections = node.create_publisher(Detection2DArray, "detections", 10)
         self._thermal = node.create_publisher(Detection2DArray, "thermal/detections", 10)
         self._stats = node.create_publisher(FrameStats, "frame_stats", 10)
-        self._picture = node.create_publisher(Image, "detections/image", 2)
+        painters: dict[str, Callable[[Result], Picture | None]] = {
+            "detections/image": lambda result: draw_result(result, detector, crop_top),
+            "thermal/detections/image": lambda result: draw_thermal(result, detector, crop_top),
+            "alignment/image": draw_alignment,
+        }
+        self._pictures = {
+            node.create_publisher(Image, topic, 2): draw for topic, draw in painters.items()
+        }
         self._labels = node.create_publisher(LabelInfo, "label_info", latched)
 
     def publish_labels(self) -> None:
@@ -50,20 +61,27 @@ class Outputs:
             self._thermal.publish(self._boxes(result.thermal_detections))
         if self._stats.get_subscription_count():
             self._stats.publish(_stats_message(result, status()))
-        if self._picture.get_subscription_count() and (
-            drawn := draw_result(result, self._detector, self._crop_top)
-        ):
-            picture, frame = drawn
-            header = header_message(frame.stamp, frame.frame_id)
-            self._picture.publish(image_message(picture, header))
+        for publisher, draw in self._pictures.items():
+            if publisher.get_subscription_count() and (drawn := draw(result)):
+                picture, frame = drawn
+                header = header_message(frame.stamp, frame.frame_id)
+                publisher.publish(image_message(picture, header))
 
     def close(self) -> None:
-        for publisher in self._detections, self._thermal, self._stats, self._picture, self._labels:
+        for publisher in (
+            self._detections,
+            self._thermal,
+            self._stats,
+            self._labels,
+            *self._pictures,
+        ):
             self._node.destroy_publisher(publisher)
 
     def _boxes(self, output: Output) -> Detection2DArray:
         header = header_message(output.stamp, output.frame_id)
-        return detections_message(output.boxes, self._detector.class_names, header)
+        return detections_message(
+            output.boxes, self._detector.class_names, header, output.track_ids
+        )
 
 
 def _stats_message(result: Result, status: Status) -> FrameStats:
@@ -74,6 +92,7 @@ def _stats_message(result: Result, status: Status) -> FrameStats:
         rgb_used="rgb" in result.cameras,
         thermal_used="thermal" in result.cameras,
         fused=result.fused,
+        calibration=result.lineup.basis.value,
         withheld=result.withheld.value if result.withheld else "",
         detection_count=len(result.detections.boxes) if result.detections else 0,
         skew=pair.skew if pair.rgb and pair.thermal else math.nan,

@@ -1,0 +1,69 @@
+"""Pictures of a result, each with the frame whose pixels it has. None if there is nothing to show."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rgbir_perception.core.alignment import draw_overlay
+from rgbir_perception.core.detections import Detections
+from rgbir_perception.core.drawing import draw_detections
+from rgbir_perception.core.frames import Frame
+from rgbir_perception.core.health import Condition
+from rgbir_perception.inference.detector import Detector
+from rgbir_perception.inference.result import Output, Result
+
+Picture = tuple[NDArray[np.uint8], Frame]
+
+
+def draw_result(result: Result, detector: Detector, crop_top: int) -> Picture | None:
+    """The colour frame with its boxes, or the thermal one while colour is out."""
+    view = result.views.get("rgb")
+    thermal_only = result.cameras == ("thermal",)
+    if view is None or view.image is None or thermal_only:
+        return draw_thermal(result, detector, crop_top)
+    return _drawn(view.image, result.detections, result, detector), view.frame
+
+
+def draw_thermal(result: Result, detector: Detector, crop_top: int) -> Picture | None:
+    """Scaled as the network sees it, with its boxes."""
+    view, output = result.views.get("thermal"), result.thermal_detections
+    if view is None or view.image is None:
+        return None
+    grey = np.dstack([detector.spec.thermal.apply(view.image, result.thermal_window)] * 3)
+    if output:
+        xyxy = output.boxes.xyxy - np.array([0, crop_top] * 2, np.float32)
+        output = replace(output, boxes=replace(output.boxes, xyxy=xyxy))
+    return _drawn(grey, output, result, detector), view.frame
+
+
+def draw_alignment(result: Result) -> Picture | None:
+    """Thermal's edges over the colour frame, by the calibration in use."""
+    rgb, thermal, lineup = result.views.get("rgb"), result.views.get("thermal"), result.lineup
+    if not (rgb and thermal) or rgb.image is None or thermal.image is None:
+        return None
+    caption = f"calibration: {lineup.basis.value}"
+    if lineup.calibration is None:
+        return draw_detections(rgb.image, Detections.empty(), (), caption), rgb.frame
+    return draw_overlay(rgb.image, thermal.image, lineup.calibration, caption), rgb.frame
+
+
+def caption_of(result: Result) -> str:
+    """Which cameras are in use, such as "rgb (dark) + thermal"."""
+    names = []
+    for camera in result.cameras:
+        condition = result.views[camera].condition
+        names.append(camera if condition is Condition.OK else f"{camera} ({condition.value})")
+    parts = [" + ".join(names) if result.fused else ", ".join(f"{name} alone" for name in names)]
+    if result.withheld:
+        parts.append(f"withheld: {result.withheld.value}")
+    return " | ".join(filter(None, parts))
+
+
+def _drawn(
+    image: NDArray[np.uint8], output: Output | None, result: Result, detector: Detector
+) -> NDArray[np.uint8]:
+    boxes, ids = (output.boxes, output.track_ids) if output else (Detections.empty(), None)
+    return draw_detections(image, boxes, detector.class_names, caption_of(result), ids)
