@@ -13,6 +13,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from rgbir_perception.core.calibration import Size
 from rgbir_perception.core.camera_info import CameraInfo, camera_info_of
 from rgbir_perception.core.frames import SECOND, Camera, Frame, Pair
 from rgbir_perception.core.health import Inspector
@@ -33,6 +34,10 @@ class Recording(ABC):
     path: Path
     origins: dict[Camera, str]
     """The topic or file of each camera that it has."""
+    sizes: dict[Camera, Size]
+    """Of the first frame, as it was sent. A camera whose frames cannot be decoded has none."""
+    rate: float
+    """The mean frames a second of the faster camera."""
     faults: list[str]
     """What could not be read, in sentences. Reading may find more."""
     settings: PipelineSettings
@@ -78,6 +83,9 @@ class BagRecording(Recording):
         self.path, self.faults, self.settings = bag.path, bag.faults, settings
         self.origins = {camera: topic.name for camera, topic in topics.items()}
         self.start, self.end = bag.start, bag.end
+        self.sizes = {camera: topic.size for camera, topic in topics.items() if topic.size}
+        frames = max(topic.count for topic in topics.values())
+        self.rate = (frames - 1) * SECOND / max(1, self.end - self.start)
         self._bag = bag
         self._cameras = {topic.topic: camera for camera, topic in topics.items()}
         if "thermal" in topics and topics["thermal"].lost_depth:
@@ -107,6 +115,8 @@ class VideoRecording(Recording):
     def __init__(self, videos: Mapping[Camera, VideoFile], settings: PipelineSettings) -> None:
         self.path, self.faults, self.settings = next(iter(videos.values())).path, [], settings
         self.origins = {camera: video.path.name for camera, video in videos.items()}
+        self.sizes = {camera: video.size for camera, video in videos.items()}
+        self.rate = max(video.rate for video in videos.values())
         self._videos = videos
         self._offsets = {c: round(settings.sync.offset(c) * SECOND) for c in videos}
         self.start = min(self._offsets.values())

@@ -32,6 +32,7 @@ class VideoFile:
         if first is None:
             raise RgbirError(f"{path} holds no frame that can be decoded")
         self.first_image = first[1]
+        self.size = (self.first_image.shape[1], self.first_image.shape[0])
         self.duration = round(max(count - 1, 0) / self.rate * SECOND)
         """To the last frame, as the file declares it."""
 

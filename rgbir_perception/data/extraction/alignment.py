@@ -5,9 +5,10 @@ from __future__ import annotations
 from pathlib import Path
 
 from rgbir_perception.core.alignment import WANTED_PAIRS, Evidence, Refusal, Verdict, check
-from rgbir_perception.core.calibration import Calibration, Size
+from rgbir_perception.core.calibration import Calibration
 from rgbir_perception.core.calibration_import import load_calibration
-from rgbir_perception.core.stream_settings import ThermalSettings
+from rgbir_perception.core.errors import RgbirError
+from rgbir_perception.core.rig import Lineup, Rig
 from rgbir_perception.data.dataset import CALIBRATION_FILE
 from rgbir_perception.data.recording import Recording
 from rgbir_perception.data.rig_calibration import calibrate_from
@@ -27,7 +28,11 @@ def align_dataset(folder: Path, recording: Recording, given: Calibration | None)
         moved = "; these frames need a dataset of their own" * (found.verdict is Verdict.MOVED)
         return f"kept {path}, by which {found.reason}{moved}"
     if given:
-        _as_stored(given, thermal_size, settings).for_sizes(rgb_size, thermal_size).write(path)
+        crop = settings.crop_top, settings.crop_bottom  # The dataset's frames have lost these rows.
+        fitted = Lineup.at_first(Rig("", rgb_size, "", thermal_size, crop), given)
+        if fitted.calibration is None:
+            raise RgbirError(fitted.reason)
+        fitted.calibration.write(path)
         return f"wrote {path}"
     if rgb_size == thermal_size:
         found = check(evidence, Calibration.identity(rgb_size))
@@ -39,13 +44,5 @@ def align_dataset(folder: Path, recording: Recording, given: Calibration | None)
         if rgb_size != thermal_size:
             meanwhile = f"labelling and training need {path}: see `rgbir calibrate`"
         return f"not calibrated: {result.reason}\n  {meanwhile}"
-    _as_stored(result.calibration, thermal_size, settings).write(path)
+    result.calibration.write(path)
     return f"wrote {path}, good to about {result.uncertainty:.1f} px"
-
-
-def _as_stored(calibration: Calibration, size: Size, settings: ThermalSettings) -> Calibration:
-    """The dataset's thermal frames have lost their telemetry rows."""
-    as_sent = (size[0], size[1] + settings.crop_top + settings.crop_bottom)
-    if calibration.thermal_size == as_sent:
-        return calibration.cropped(settings.crop_top, settings.crop_bottom)
-    return calibration
