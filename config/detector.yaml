@@ -12,8 +12,13 @@
     # Asking for cuda where there is none is an error. Allowed: auto, cpu, cuda.
     device: "auto"
 
-    # The width and height that the network sees, in multiples of 32. Zeros: the model's.
+    # The width and height that the network sees, in multiples of 32. Zeros: enough for three
+    # quarters of the thermal camera's resolution, up to three times the model's own pixels.
     input_size: [0, 0]
+
+    # Where thermal lies in the colour image: a calibration file or a Kalibr chain. Without one, the
+    # node calibrates itself.
+    calibration_file: ""
 
     # The least score of a detection. Allowed: 0 to 1.
     score_threshold: 0.25
@@ -95,3 +100,15 @@
 
     # auto is reliable if every publisher on the topic is. Allowed: auto, reliable, best_effort.
     thermal.reliability: "auto"
+
+    # Find the calibration from the cameras' frames if there is no calibration_file, and watch for a
+    # camera that has moved.
+    calibration.automatic: true
+
+    # Where a calibration that was found is kept for the next start. Empty means
+    # $XDG_CACHE_HOME/rgbir_perception/calibrations.
+    calibration.folder: ""
+
+    # If calibration_file is a Kalibr chain: the metres at which the two images coincide. Allowed:
+    # 0.1 to 1e+06.
+    calibration.distance: 20.0

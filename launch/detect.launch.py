@@ -18,6 +18,7 @@ OVERRIDES = {
     "model": (str, "The name of a shipped model, or a model folder"),
     "rgb_topic": (str, "The colour camera's topic"),
     "thermal_topic": (str, "The thermal camera's topic"),
+    "calibration_file": (str, "Where thermal lies in the colour image; by default it is found"),
     "use_sim_time": (bool, "Take the time from /clock, for a bag or a simulator"),
 }
 

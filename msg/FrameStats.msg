@@ -8,6 +8,16 @@ bool rgb_used
 bool thermal_used
 # Whether both went through it together, rather than each alone.
 bool fused
+# What lines the two images up:
+#   none     nothing yet, so each camera is detected alone
+#   refused  nothing, because calibration_file is for images of another shape
+#   assumed  they have one size; the footage has not confirmed that they are aligned
+#   aligned  they are aligned already
+#   file     calibration_file
+#   kept     a calibration from an earlier run, which the footage has not confirmed yet
+#   found    a calibration that the footage has given, or confirmed
+#   moved    one that the footage contradicts, as after a knock
+string calibration
 
 # Empty if a message went out on `detections`; otherwise why not: blind, required_camera,
 # unmapped, too_old, time_jump or model.

@@ -185,7 +185,9 @@ class Calibration:
         return _carry_boxes(xyxy, self.points_to_rgb, self.rgb_size)
 
     def boxes_to_thermal(self, xyxy: NDArray[np.float32]) -> NDArray[np.float32]:
-        """Clipped to the image, so that a box outside its view has no area."""
+        """Likewise."""
+        if self.is_identity:
+            return xyxy
         return _carry_boxes(xyxy, self.points_to_thermal, self.thermal_size)
 
     @cached_property

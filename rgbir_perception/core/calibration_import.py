@@ -14,16 +14,13 @@ from rgbir_perception.core.camera_info import CameraInfo
 from rgbir_perception.core.documents import read_mapping, read_text
 from rgbir_perception.core.errors import RgbirError
 from rgbir_perception.core.kalibr import from_kalibr
-from rgbir_perception.core.lens import Lens
+from rgbir_perception.core.lens import Lenses
 
 WORKING_DISTANCE = 20.0
 """In metres: where a calibration that knows the cameras' positions is exact, unless told."""
 
 _WORST_POINT = 0.01
 """How far a matched point may lie from the fit, as a share of the RGB image's width."""
-
-Lenses = tuple[Lens | None, Lens | None]
-"""RGB, then thermal, as are the sizes here."""
 
 
 def load_calibration(path: str | Path, distance: float = WORKING_DISTANCE) -> Calibration:

@@ -28,7 +28,13 @@ class CameraInfo:
     offset: NDArray[np.float64]
     """What takes a point from the first rectified camera's frame to this one's, in metres."""
 
-    def lens_for(self, size: Size) -> Lens:
+    def lens_for(self, size: Size, crop: tuple[int, int] = (0, 0)) -> Lens:
+        """For images of this size, from which `crop` rows were taken at the top and the bottom.
+
+        A driver's lens may be for the frame with its telemetry rows, or for the picture alone.
+        """
+        if self.size == (size[0], size[1] + sum(crop)):
+            return self.lens.cropped(crop[0])
         return self.lens.scaled(*scale_between(self.size, size, self.source))
 
 
@@ -44,6 +50,12 @@ class _File(msgspec.Struct):
     distortion_coefficients: _Matrix = msgspec.field(default_factory=_Matrix)
     rectification_matrix: _Matrix = msgspec.field(default_factory=_Matrix)
     projection_matrix: _Matrix = msgspec.field(default_factory=_Matrix)
+
+
+def info_topic(image_topic: str) -> str | None:
+    """By ROS's convention. None for rectified images, whose `camera_info` is of the raw ones."""
+    folder, _, name = image_topic.removesuffix("/compressed").rpartition("/")
+    return None if "rect" in name.split("_") else f"{folder}/camera_info"
 
 
 def read_camera_info(path: Path) -> CameraInfo | None:

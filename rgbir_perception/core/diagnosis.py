@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from rgbir_perception.core.calibration import Size
 from rgbir_perception.core.frames import CAMERAS, SECOND, Camera
 from rgbir_perception.core.health import Condition
+from rgbir_perception.core.rig import Basis, Lineup
 from rgbir_perception.core.status import (
     CameraStatus,
     Diagnosis,
@@ -56,6 +58,7 @@ def diagnose(
     findings += _clocks(status, settings)
     values = {
         "paired_by": "arrival" if status.by_arrival else "stamp",
+        "calibration": status.lineup.basis.value,
         "processed": str(status.processed),
         "dropped": str(status.dropped),
         "age_s": f"{status.age:.3f}",
@@ -104,14 +107,8 @@ def _results(status: Status, settings: PipelineSettings) -> Iterator[Finding]:
             "Both cameras deliver, but their frames are too far apart in time to be paired",
             "Check their clocks, sync.max_skew and sync.timeout",
         )
-    if rgb.size and thermal.size and rgb.size != thermal.size:
-        yield Finding(
-            "sizes",
-            Level.WARN,
-            f"Colour is {_size(rgb.size)} and thermal {_size(thermal.size)}, so each is detected "
-            "alone, and what only thermal sees is on thermal/detections",
-            "To fuse them, publish both registered and at one size",
-        )
+    if rgb.size and thermal.size:
+        yield from _lineup(status.lineup, rgb.size, thermal.size)
     if thermal.size in _SIZES_WITH_TELEMETRY:
         yield Finding(
             "thermal.telemetry",
@@ -119,6 +116,26 @@ def _results(status: Status, settings: PipelineSettings) -> Iterator[Finding]:
             f"Thermal frames have {thermal.size[1]} rows, of which two are probably telemetry",
             "Set thermal.crop_top or thermal.crop_bottom to 2",
         )
+
+
+def _lineup(lineup: Lineup, rgb: Size, thermal: Size) -> Iterator[Finding]:
+    alone = "so each is detected alone, and what only thermal sees is on thermal/detections"
+    if lineup.basis is Basis.NONE and rgb != thermal:
+        why = f" ({lineup.reason})" if lineup.reason else ""
+        cause = f"Colour is {_size(rgb)} and thermal {_size(thermal)}, with no calibration yet{why}"
+        remedy = "Show both a lit street with distant detail, or set calibration_file"
+        yield Finding("sizes", Level.WARN, f"{cause}, {alone}", remedy)
+    elif lineup.basis is Basis.REFUSED:
+        cause = f"calibration_file does not fit the cameras, {alone}"
+        yield Finding("calibration.refused", Level.WARN, cause, f"Note that {lineup.reason}")
+    elif lineup.basis is Basis.MOVED:
+        remedy = "Check their mounts" + (
+            ", and make a new calibration_file with `rgbir calibrate`"
+            if lineup.given
+            else "; a new calibration is being sought"
+        )
+        cause = f"The images do not line up, as if a camera had been knocked: {lineup.reason}"
+        yield Finding("calibration.moved", Level.WARN, cause, remedy)
 
 
 def _stream(

@@ -26,7 +26,11 @@ def class_colour(class_id: int) -> Colour:
 
 
 def draw_detections(
-    rgb: NDArray[np.uint8], detections: Detections, class_names: Sequence[str], caption: str = ""
+    rgb: NDArray[np.uint8],
+    detections: Detections,
+    class_names: Sequence[str],
+    caption: str = "",
+    track_ids: NDArray[np.int64] | None = None,
 ) -> NDArray[np.uint8]:
     """A copy of an H×W×3 RGB image with the boxes on it, and the caption in its top left corner.
 
@@ -36,7 +40,8 @@ def draw_detections(
     height, width = image.shape[:2]
     scale = max(0.8, max(width, height) / 640)
     line = round(1.7 * scale)
-    surest_first = detections[np.argsort(-detections.scores, kind="stable")]
+    order = np.argsort(-detections.scores, kind="stable")
+    surest_first = detections[order]
     corners = np.rint(surest_first.xyxy - (0, 0, 1, 1)).clip(0, (width - 1, height - 1) * 2)
     boxes = corners.astype(int).tolist()
     class_ids = surest_first.class_ids.tolist()
@@ -50,8 +55,9 @@ def draw_detections(
     labels = _Labels(image)
     if caption:
         labels.put(caption, (0, 0), 0.5 * scale, _WHITE, _DARK)
-    for box, class_id, score in zip(boxes, class_ids, surest_first.scores.tolist(), strict=True):
-        text = f"{class_names[class_id]} {score:.2f}"
+    for box, class_id, index in zip(boxes, class_ids, order, strict=True):
+        track = "" if track_ids is None else f" #{track_ids[index]}"
+        text = f"{class_names[class_id]}{track} {detections.scores[index]:.2f}"
         labels.put(text, (box[0] - line + 1, box[1]), 0.36 * scale, _DARK, class_colour(class_id))
     return image
 

@@ -106,6 +106,10 @@ class Lens(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return np.stack(shifts, axis=1)
 
 
+Lenses = tuple[Lens | None, Lens | None]
+"""RGB, then thermal."""
+
+
 @lru_cache(maxsize=16)
 def _radial_table(lens: Lens) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Radii before and after distortion, as far as the second still grows.

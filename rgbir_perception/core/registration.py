@@ -38,6 +38,12 @@ def warp_thermal(
     return np.asarray(warped, np.uint8)
 
 
+def prepare_map(calibration: Calibration, out_wh: Size) -> None:
+    """Does now what the first `warp_thermal` would spend tens of milliseconds on."""
+    if not calibration.is_identity:
+        _map(calibration, out_wh)
+
+
 @lru_cache(maxsize=8)
 def _map(calibration: Calibration, out_wh: Size) -> _Map:
     zoom = np.divide(out_wh, calibration.rgb_size)

@@ -8,6 +8,7 @@ from enum import Enum, IntEnum
 
 from rgbir_perception.core.frames import Camera
 from rgbir_perception.core.health import Condition
+from rgbir_perception.core.rig import Lineup
 
 
 class Level(IntEnum):
@@ -104,6 +105,7 @@ class Status:
     withheld: Withheld | None = None
     """Why the last result was withheld, if it was."""
     model_fault: str = ""
+    lineup: Lineup = field(default_factory=Lineup)
 
 
 @dataclass(frozen=True)

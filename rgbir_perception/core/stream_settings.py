@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from rgbir_perception.core.calibration_import import WORKING_DISTANCE
 from rgbir_perception.core.frames import CAMERAS, Camera
 from rgbir_perception.core.limits import MAX_IMAGE_SIDE
 from rgbir_perception.core.settings import Settings, setting
@@ -64,6 +65,25 @@ class ThermalSettings(CameraSettings):
         "The time constant, in seconds, with which thermal gain follows the scene. "
         "0 scales each frame by itself.",
         limits=(0.0, 60.0),
+    )
+
+
+@dataclass(frozen=True)
+class CalibrationSettings(Settings):
+    automatic: bool = setting(
+        True,
+        "Find the calibration from the cameras' frames if there is no `calibration_file`, and "
+        "watch for a camera that has moved.",
+    )
+    folder: str = setting(
+        "",
+        "Where a calibration that was found is kept for the next start. Empty means "
+        "`$XDG_CACHE_HOME/rgbir_perception/calibrations`.",
+    )
+    distance: float = setting(
+        WORKING_DISTANCE,
+        "If `calibration_file` is a Kalibr chain: the metres at which the two images coincide.",
+        limits=(0.1, 1e6),
     )
 
 

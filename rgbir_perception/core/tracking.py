@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -33,8 +36,9 @@ class Tracker:
     unlikely they are. Overlap would fail at 9 Hz, where a distant runner leaves their last box.
     """
 
-    def __init__(self) -> None:
-        self._next_id = 1
+    def __init__(self, ids: Iterator[int] | None = None) -> None:
+        """Trackers that share `ids` never give the same one. By default they count from 1."""
+        self._new_ids = ids or itertools.count(1)
         self.reset()
 
     def reset(self) -> None:
@@ -65,12 +69,12 @@ class Tracker:
         sightings[old] += self._sightings[tracks]
         new = sightings == 1
         seen.state[new, 1] = Motion(seen.state[sightings > 2]).speeds_near(boxes[new])
-        ids = self._next_id - 1 + np.cumsum(new, dtype=np.int64)
+        ids = np.empty(len(found), np.int64)
+        ids[new] = list(itertools.islice(self._new_ids, len(found) - len(old)))
         ids[old] = self._ids[tracks]
         unseen = time - self._last_seen <= PATIENCE
         unseen[tracks] = False
 
-        self._next_id += int(new.sum())
         self._time = time
         self._motion = Motion(np.concatenate([seen.state, motion.state[unseen]]))
         self._ids = np.concatenate([ids, self._ids[unseen]])

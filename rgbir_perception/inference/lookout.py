@@ -2,22 +2,28 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from rgbir_perception.core.calibration import Calibration, Size
 from rgbir_perception.core.detections import Detections
-from rgbir_perception.core.frames import CAMERAS, Camera, Frame, Pair
+from rgbir_perception.core.frames import CAMERAS, SECOND, Camera, Frame, Pair
 from rgbir_perception.core.health import Condition, View
+from rgbir_perception.core.rig import Lineup, Rig
 from rgbir_perception.core.status import Withheld
 from rgbir_perception.core.stream_settings import PipelineSettings
 from rgbir_perception.core.thermal import ThermalWindow
 from rgbir_perception.core.thermal_window import SmoothedWindow
+from rgbir_perception.core.tracking import Tracker
 from rgbir_perception.inference.result import Output
 
 if TYPE_CHECKING:
+    from rgbir_perception.inference.aligner import Aligner
     from rgbir_perception.inference.detector import Detector
 
 
@@ -35,18 +41,29 @@ class Sighting(NamedTuple):
         return self._replace(detections=None, thermal_detections=None, withheld=reason)
 
 
+class _Tracked(NamedTuple):
+    boxes: Detections
+    ids: NDArray[np.int64]
+
+
 class Lookout:
-    def __init__(self, detector: Detector, settings: PipelineSettings) -> None:
+    def __init__(
+        self, detector: Detector, settings: PipelineSettings, aligner: Aligner | None = None
+    ) -> None:
+        self.lineup = Lineup()
+        """As of the last pair."""
         self._detector = detector
         self._settings = settings
+        self._aligner = aligner
         self._window = SmoothedWindow(detector.spec.thermal, settings.thermal.smoothing)
         # Remembered, so that boxes stay in the colour camera's frame while it is out.
-        self._rgb_shape: tuple[int, ...] | None = None
-        self._rgb_frame_id = ""
+        self._last_seen: dict[Camera, tuple[str, Size]] = {}
+        ids = itertools.count(1)
+        self._tracker, self._unmapped_tracker = Tracker(ids), Tracker(ids)
+        self._tracked_in: dict[Tracker, tuple[int, Size]] = {}
 
     def look(self, pair: Pair, views: Mapping[Camera, View]) -> Sighting:
-        if pair.rgb and (picture := views["rgb"].image) is not None:
-            self._rgb_shape, self._rgb_frame_id = picture.shape[:2], pair.rgb.frame_id
+        self._line_up(views)
         used = {c: views[c] for c in CAMERAS if c in views and views[c].condition.usable}
         seeing = {camera for camera, view in used.items() if view.condition is Condition.OK}
         if not used:
@@ -56,33 +73,75 @@ class Lookout:
 
         rgb, thermal = (used[camera].image if camera in used else None for camera in CAMERAS)
         window = None if thermal is None else self._window.update(thermal, pair.time, pair.epoch)
-        registered = thermal is None or self._rgb_shape in (None, thermal.shape)
-        if registered:
-            in_rgb = in_thermal = self._detector(rgb, thermal, window)
-        else:
-            in_rgb = Detections.empty() if rgb is None else self._detector(rgb, None)
-            in_thermal = self._detector(None, thermal, window)
+        found, in_thermal = self._detect(pair, rgb, thermal, window)
+        fused = len(used) == 2 and self.lineup.calibration is not None
+        if self._aligner and rgb is not None and thermal is not None:
+            self._aligner.offer(pair, rgb, thermal)
 
         withheld = None
-        if not len(in_rgb) and not seeing:
+        if not len(found.boxes) and not seeing:
             withheld = Withheld.BLIND
-        elif not len(in_rgb) and len(in_thermal):
+        elif not len(found.boxes) and in_thermal and len(in_thermal.boxes):
             withheld = Withheld.UNMAPPED
-        thermal_output = None
-        if "thermal" in used:
-            thermal_output = self._in_thermal_pixels(in_thermal, used["thermal"].frame)
-        stamp = next(iter(used.values())).frame.stamp
-        output = Output(in_rgb, stamp, self._rgb_frame_id) if self._rgb_shape else thermal_output
+        thermal_output = in_thermal and self._as_sent(in_thermal, used["thermal"].frame)
+        output = thermal_output
+        if "rgb" in self._last_seen:
+            stamp = next(iter(used.values())).frame.stamp
+            output = Output(found.boxes, stamp, self._last_seen["rgb"][0], found.ids)
         return Sighting(
-            detections=None if withheld else output,
-            thermal_detections=thermal_output,
-            withheld=withheld,
-            cameras=tuple(used),
-            fused=registered and len(used) == 2,
-            thermal_window=window,
+            None if withheld else output, thermal_output, withheld, tuple(used), fused, window
         )
 
-    def _in_thermal_pixels(self, boxes: Detections, frame: Frame) -> Output:
+    def _line_up(self, views: Mapping[Camera, View]) -> None:
+        for camera, view in views.items():
+            if view.image is not None:
+                height, width = view.image.shape[:2]
+                self._last_seen[camera] = view.frame.frame_id, (width, height)
+        if len(self._last_seen) < len(CAMERAS):
+            return
+        crop = self._settings.thermal.crop_top, self._settings.thermal.crop_bottom
+        rig = Rig(*self._last_seen["rgb"], *self._last_seen["thermal"], crop)
+        if self._aligner:
+            self.lineup = self._aligner.lineup(rig)
+        else:
+            self.lineup = Lineup.at_first(rig, self._detector.calibration)
+
+    def _detect(
+        self,
+        pair: Pair,
+        rgb: NDArray[Any] | None,
+        thermal: NDArray[Any] | None,
+        window: ThermalWindow | None,
+    ) -> tuple[_Tracked, _Tracked | None]:
+        """In the colour camera's pixels, and in thermal's if that takes part."""
+        if thermal is None:
+            return self._track(self._tracker, self._detector(rgb, None), pair, "rgb"), None
+        if calibration := self.lineup.calibration:
+            boxes = self._detector(rgb, thermal, window, calibration)
+            found = self._track(self._tracker, boxes, pair, "rgb")
+            carried = replace(boxes, xyxy=calibration.boxes_to_thermal(boxes.xyxy))
+            in_view = (carried.xyxy[:, 2:] > carried.xyxy[:, :2]).all(axis=1)
+            return found, _Tracked(carried[in_view], found.ids[in_view])
+
+        own_pixels = Calibration.identity(self._last_seen["thermal"][1])
+        alone = self._detector(None, thermal, window, own_pixels)
+        if "rgb" not in self._last_seen:
+            found = self._track(self._tracker, alone, pair, "thermal")
+            return found, found
+        boxes = Detections.empty() if rgb is None else self._detector(rgb, None)
+        return (
+            self._track(self._tracker, boxes, pair, "rgb"),
+            self._track(self._unmapped_tracker, alone, pair, "thermal"),
+        )
+
+    def _track(self, tracker: Tracker, boxes: Detections, pair: Pair, camera: Camera) -> _Tracked:
+        setting = pair.epoch, self._last_seen[camera][1]
+        if self._tracked_in.get(tracker) != setting:
+            self._tracked_in[tracker] = setting
+            tracker.reset()
+        return _Tracked(boxes, tracker.update(boxes, pair.time / SECOND))
+
+    def _as_sent(self, found: _Tracked, frame: Frame) -> Output:
         top = self._settings.thermal.crop_top
-        uncropped = replace(boxes, xyxy=boxes.xyxy + np.array([0, top, 0, top], np.float32))
-        return Output(uncropped, frame.stamp, frame.frame_id)
+        xyxy = found.boxes.xyxy + np.array([0, top, 0, top], np.float32)
+        return Output(replace(found.boxes, xyxy=xyxy), frame.stamp, frame.frame_id, found.ids)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from rgbir_perception.core.diagnosis import diagnose
@@ -13,6 +14,7 @@ from rgbir_perception.core.frames import SECOND, Camera, Frame, Message, Pair
 from rgbir_perception.core.health import Inspector
 from rgbir_perception.core.monitor import Monitor
 from rgbir_perception.core.pairing import Pairer, pair_recording
+from rgbir_perception.core.rig import Basis
 from rgbir_perception.core.status import Diagnosis, Link, Status, Withheld
 from rgbir_perception.core.stream_settings import PipelineSettings
 from rgbir_perception.core.timeline import FOREIGN_CLOCK
@@ -20,6 +22,7 @@ from rgbir_perception.inference.lookout import Lookout, Sighting
 from rgbir_perception.inference.result import Result
 
 if TYPE_CHECKING:
+    from rgbir_perception.inference.aligner import Aligner
     from rgbir_perception.inference.detector import Detector
 
 
@@ -33,7 +36,8 @@ class Pipeline:
         while (pair := pipeline.take()) is not None:      # the worker, until `close`
             publish(pipeline.process(pair))
 
-    `clock` gives integer nanoseconds. For a recording, use `run` instead.
+    `clock` gives integer nanoseconds. For a recording, use `run` instead. The calibration is the
+    detector's, unless an `aligner` looks after it.
     """
 
     def __init__(
@@ -41,12 +45,13 @@ class Pipeline:
         detector: Detector,
         settings: PipelineSettings | None = None,
         clock: Callable[[], int] = time.time_ns,
+        aligner: Aligner | None = None,
     ) -> None:
         self.settings = settings = settings or PipelineSettings()
         self._clock = clock
         # Only the worker touches these.
         self._inspector = Inspector(settings.rgb, settings.thermal)
-        self._lookout = Lookout(detector, settings)
+        self._lookout = Lookout(detector, settings, aligner)
         # The lock guards the rest.
         self._lock = threading.Condition()
         self._pairer = Pairer(settings.sync)
@@ -87,10 +92,14 @@ class Pipeline:
     def run(self, frames: Iterable[Frame]) -> Iterator[Result]:
         """A result for every pair of a recording: none is dropped, and none is too old.
 
-        Bad model output raises `RgbirError`. The clock is not used, nor is `status` kept.
+        Bad model output, or a calibration for images of another shape, raises `RgbirError`. The
+        clock is not used, nor is `status` kept.
         """
         for pair in pair_recording(frames, self.settings.sync):
-            yield self._process(pair, live=False)
+            result = self._process(pair, live=False)
+            if result.lineup.basis is Basis.REFUSED:
+                raise RgbirError(result.lineup.reason)
+            yield result
 
     def close(self) -> None:
         """Ends `take`. The detector is its owner's to close."""
@@ -101,7 +110,7 @@ class Pipeline:
     def status(self) -> Status:
         with self._lock:
             self.tick()
-            return self._monitor.status(self._clock())
+            return replace(self._monitor.status(self._clock()), lineup=self._lookout.lineup)
 
     def diagnose(
         self, links: Mapping[Camera, Link] | None = None, image_topics: Sequence[str] = ()
@@ -145,6 +154,7 @@ class Pipeline:
             pair=pair,
             views=views,
             **sighting._asdict(),
+            lineup=self._lookout.lineup,
             age=age,
             wait_time=max(0, taken - min(arrivals)) / SECOND,
             decode_time=decoded - started,

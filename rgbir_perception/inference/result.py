@@ -5,9 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import NDArray
+
 from rgbir_perception.core.detections import Detections
 from rgbir_perception.core.frames import Camera, Pair
 from rgbir_perception.core.health import View
+from rgbir_perception.core.rig import Lineup
 from rgbir_perception.core.status import Withheld
 from rgbir_perception.core.thermal import ThermalWindow
 
@@ -19,6 +23,8 @@ class Output:
     boxes: Detections
     stamp: int
     frame_id: str
+    track_ids: NDArray[np.int64]
+    """One for each box. An object that both outputs show through a calibration has one id."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +45,8 @@ class Result:
     fused: bool
     """Whether both went through it together."""
     thermal_window: ThermalWindow | None
+    lineup: Lineup
+    """The calibration that was used, and what it rests on."""
     age: float
     """From the moment of the frames to the end of processing."""
     wait_time: float

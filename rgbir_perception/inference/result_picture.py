@@ -1,4 +1,4 @@
-"""Pictures of a result, each with the frame whose pixels it has. None if there is nothing to show."""
+"""Pictures of a result, each with the frame whose pixels it has; None where there is no frame."""
 
 from __future__ import annotations
 

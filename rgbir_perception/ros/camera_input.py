@@ -54,6 +54,8 @@ class CameraInput:
             resolved = node.resolve_topic_name(topic)
         except Exception as error:
             raise RgbirError(f"{topic!r} is not a valid topic name") from error
+        self.topic: str = resolved.removesuffix("/compressed")
+        """In full, whatever the transport."""
         # Best first. The plain name is left unresolved, or remapping rules would apply twice.
         self._sources = [
             (topic, Image),

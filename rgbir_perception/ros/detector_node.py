@@ -10,6 +10,7 @@ from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleState, TransitionCallbackReturn
 from rclpy.parameter import Parameter
 
+from rgbir_perception.core.calibration_import import load_calibration
 from rgbir_perception.core.errors import RgbirError
 from rgbir_perception.core.status import Diagnosis, Finding, Level
 from rgbir_perception.inference.detector import Detector
@@ -68,8 +69,10 @@ class DetectorNode(SturdyLifecycleNode):
 
     def _load(self) -> None:
         settings = self.settings
+        file, distance = settings.calibration_file, settings.calibration.distance
         detector = Detector.load(
             settings.model,
+            calibration=load_calibration(file, distance) if file else None,
             backend=settings.backend,
             device=settings.device,
             input_size=settings.network_size,
@@ -108,6 +111,7 @@ class DetectorNode(SturdyLifecycleNode):
         diagnosis = self._live.diagnose() if self._live else Diagnosis((self._idle_finding(),))
         if detector := self._detector:
             about = {"model": detector.spec.name, "runtime": detector.runtime_name}
+            about["input_size"] = "{}x{}".format(*detector.input_size)
             diagnosis = replace(diagnosis, values={**about, **diagnosis.values})
         self.reporter.report(diagnosis)
 

@@ -5,16 +5,19 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 
-from rgbir_perception.core.frames import Camera
+from rgbir_perception.core.frames import CAMERAS, Camera
 from rgbir_perception.core.status import Diagnosis, Finding, Level
+from rgbir_perception.inference.aligner import Aligner
 from rgbir_perception.inference.detector import Detector
 from rgbir_perception.inference.pipeline import Pipeline
 from rgbir_perception.ros.camera_input import CameraInput, image_topics
+from rgbir_perception.ros.lens_input import LensInput
 from rgbir_perception.ros.messages import nanoseconds
 from rgbir_perception.ros.outputs import Outputs
 from rgbir_perception.ros.settings import NodeSettings
@@ -37,21 +40,37 @@ class LivePipeline:
         report_bug: Callable[[Exception], None],
     ) -> None:
         self._node = node
-        self._pipeline = pipeline = Pipeline(detector, settings, self._now)
-        self._stock = None
-        if settings.sync.policy == "message_filters":
-            self._stock = StockSynchroniser(settings.sync, pipeline.offer_match)
         self._inputs: dict[Camera, CameraInput] = {
             "rgb": CameraInput(node, settings.rgb_topic, settings.rgb, self._receiver("rgb")),
             "thermal": CameraInput(
                 node, settings.thermal_topic, settings.thermal, self._receiver("thermal")
             ),
         }
+        topics = self._inputs["rgb"].topic, self._inputs["thermal"].topic
+        self._aligner = aligner = Aligner(
+            detector,
+            settings.calibration,
+            topics,
+            resize=settings.network_size is None,
+            announce=lambda text: node.get_logger().info(text),
+        )
+        self._lenses = [
+            LensInput(node, topic, partial(aligner.set_camera_info, camera))
+            for camera, topic in zip(CAMERAS, topics, strict=True)
+            if settings.calibration.automatic and not detector.calibration
+        ]
+        self._pipeline = pipeline = Pipeline(detector, settings, self._now, aligner)
+        self._stock = None
+        if settings.sync.policy == "message_filters":
+            self._stock = StockSynchroniser(settings.sync, pipeline.offer_match)
         self._image_topics: list[str] = []
         self._polled_at, self._polls_at_once = 0, 0
         with ExitStack() as resources:
+            resources.callback(aligner.close)
             for camera_input in self._inputs.values():
                 resources.callback(camera_input.close)
+            for lens in self._lenses:
+                resources.callback(lens.close)
             self._poll()
             steady = Clock(clock_type=ClockType.STEADY_TIME)
             timer = node.create_timer(_GRAPH_PERIOD, self._poll, clock=steady)
@@ -69,7 +88,7 @@ class LivePipeline:
         """Also lets frames go on whose partner is overdue, so call it every 50 ms."""
         links = {camera: camera_input.link for camera, camera_input in self._inputs.items()}
         diagnosis = self._pipeline.diagnose(links, self._image_topics)
-        findings = [*self.worker.findings(), *diagnosis.findings]
+        findings = [*self.worker.findings(), *diagnosis.findings, *self._aligner.findings()]
         if self._polls_at_once >= _PAUSED_AFTER_POLLS:
             findings.append(Finding("paused", Level.OK, "Simulation time is paused"))
         return replace(diagnosis, findings=tuple(findings))
@@ -89,6 +108,8 @@ class LivePipeline:
     def _poll(self) -> None:
         for camera_input in self._inputs.values():
             camera_input.follow()
+        for lens in self._lenses:
+            lens.follow()
         if not all(camera_input.link.publishers for camera_input in self._inputs.values()):
             self._image_topics = image_topics(self._node)
         now = self._now()

@@ -16,12 +16,14 @@ from rclpy.logging import get_logger
 from rclpy.signals import SignalHandlerOptions
 
 from rgbir_perception.core.errors import RgbirError
-from rgbir_perception.ros.worker import THREAD_NAME
+from rgbir_perception.inference import aligner
+from rgbir_perception.ros import worker
 
 if TYPE_CHECKING:
     from rgbir_perception.ros.detector_node import DetectorNode
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+_THREADS = (worker.THREAD_NAME, aligner.THREAD_NAME)
 
 
 def run(make_node: Callable[[], DetectorNode]) -> int:
@@ -47,7 +49,7 @@ def run(make_node: Callable[[], DetectorNode]) -> int:
             node.release()
             node.destroy_node()
         rclpy.try_shutdown()
-    if any(thread.name == THREAD_NAME for thread in threading.enumerate()):
+    if any(thread.name.startswith(_THREADS) for thread in threading.enumerate()):
         os._exit(0)  # Finalising Python under a thread that is inside a runtime can abort.
     return 0
 

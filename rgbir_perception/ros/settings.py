@@ -11,7 +11,12 @@ from dataclasses import dataclass, field
 from rgbir_perception.core.errors import RgbirError
 from rgbir_perception.core.model_folder import DEFAULT_MODEL
 from rgbir_perception.core.settings import Settings, setting
-from rgbir_perception.core.stream_settings import CameraSettings, PipelineSettings, ThermalSettings
+from rgbir_perception.core.stream_settings import (
+    CalibrationSettings,
+    CameraSettings,
+    PipelineSettings,
+    ThermalSettings,
+)
 from rgbir_perception.inference.runtimes import BACKENDS, DEVICES
 
 
@@ -50,7 +55,13 @@ class _DetectorSettings(Settings):
     )
     input_size: tuple[int, ...] = setting(
         (0, 0),
-        "The width and height that the network sees, in multiples of 32. Zeros: the model's.",
+        "The width and height that the network sees, in multiples of 32. Zeros: enough for three "
+        "quarters of the thermal camera's resolution, up to three times the model's own pixels.",
+    )
+    calibration_file: str = setting(
+        "",
+        "Where thermal lies in the colour image: a calibration file or a Kalibr chain. Without "
+        "one, the node calibrates itself.",
     )
     score_threshold: float = setting(
         0.25, "The least score of a detection.", limits=(0.0, 1.0), live=True
@@ -74,6 +85,7 @@ class _DetectorSettings(Settings):
 class NodeSettings(PipelineSettings, _DetectorSettings):
     rgb: RgbInput = field(default_factory=RgbInput)
     thermal: ThermalInput = field(default_factory=ThermalInput)
+    calibration: CalibrationSettings = field(default_factory=CalibrationSettings)
 
     def __post_init__(self) -> None:
         super().__post_init__()

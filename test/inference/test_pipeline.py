@@ -57,8 +57,9 @@ class BlobDetector:
 
     spec = SimpleNamespace(thermal=ThermalScaling())
     fault = ""
+    calibration = None
 
-    def __call__(self, rgb, thermal, thermal_window=None):
+    def __call__(self, rgb, thermal, thermal_window=None, calibration=None):
         if self.fault:
             raise RgbirError(self.fault)
         mask = False
