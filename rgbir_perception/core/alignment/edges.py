@@ -21,8 +21,10 @@ from rgbir_perception.core.letterbox import resized
 
 Matrix = NDArray[np.float64]
 
+FAINT = 0.75
+"""Grey levels a pixel: about what noise leaves."""
+
 _PYRAMID_LEVELS = 4
-_NOISE = 6.0**2  # Of Sobel's gradient, which is 8 on a slope of one grey level a pixel.
 _NEIGHBOURHOOD = (11, 11)
 _RIM = np.ones((5, 5), np.uint8)
 _SIMILARITY_SIDE = 96
@@ -93,8 +95,18 @@ class Film:
         scale = side / self.side
         return resizing(scale, scale), (round(self.size[0] * scale), round(self.size[1] * scale))
 
-    def edges(self, to_canvas: Matrix, size: Size, oversampling: int = 1) -> Edges:
-        """With `oversampling`, finer edges than the canvas could show are averaged into it."""
+    def edges(
+        self,
+        to_canvas: Matrix,
+        size: Size,
+        oversampling: int = 1,
+        blur: float = 0,
+        faint: float = FAINT,
+    ) -> Edges:
+        """With `oversampling`, finer edges than the canvas could show are averaged into it.
+
+        `blur` is a Gaussian's deviation, in canvas pixels. Slopes below `faint` fade out.
+        """
         fine = (size[0] * oversampling, size[1] * oversampling)
         frames, lookup = self._lookup(resizing(oversampling, oversampling) @ to_canvas, fine)
         # The border of an image is an edge that every camera sees.
@@ -107,12 +119,14 @@ class Film:
         layers = np.empty((len(frames), size[1], size[0], 2), np.float32)
         for frame, layer in zip(frames, layers, strict=True):
             image = cv2.remap(frame, lookup, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
-            field = cv2.resize(_directions(image), size, interpolation=cv2.INTER_AREA)
+            if blur:
+                image = cv2.GaussianBlur(image, (0, 0), blur * oversampling)
+            field = cv2.resize(_directions(image, faint), size, interpolation=cv2.INTER_AREA)
             field = cv2.GaussianBlur(field, (5, 5), 0.9) * mask
             # Any two streets agree on the broad trend: upright walls, a road that converges.
             np.subtract(field, cv2.blur(field, _NEIGHBOURHOOD) * share, out=layer)
         mixed = self.mixing @ layers.reshape(len(frames), -1)
-        return Edges(mixed.reshape(-1, *layers.shape[1:]))
+        return Edges(mixed.reshape(layers.shape))
 
     def _lookup(
         self, to_canvas: Matrix, size: Size
@@ -166,12 +180,12 @@ class Footage:
         return float(np.hypot(*gaps.T).mean() / np.sqrt(np.ptp(points, axis=0).prod() + 1e-9))
 
 
-def _directions(image: NDArray[np.float32]) -> NDArray[np.float32]:
-    dx, dy = cv2.Sobel(image, -1, 1, 0), cv2.Sobel(image, -1, 0, 1)
+def _directions(image: NDArray[np.float32], faint: float) -> NDArray[np.float32]:
+    dx, dy = (cv2.Sobel(image, -1, *order, scale=1 / 8) for order in ((1, 0), (0, 1)))
     xx, yy = dx * dx, dy * dy
     strength = xx + yy
     # A faint edge in a quiet place counts as much as a strong one in a busy place.
-    weight = 1 / (strength + cv2.blur(strength, _NEIGHBOURHOOD) + _NOISE)
+    weight = 1 / (strength + cv2.blur(strength, _NEIGHBOURHOOD) + faint**2)
     return np.asarray(cv2.merge([(xx - yy) * weight, 2 * dx * dy * weight]), np.float32)
 
 
@@ -195,7 +209,5 @@ def _mixing(rgb: Matrix, thermal: Matrix) -> NDArray[np.float32]:
     if count >= _FEWEST_TO_AVERAGE and max(np.median(s[others]) for s in (rgb, thermal)) < _PARKED:
         changing -= 1 / count
     repeats, scenes = np.linalg.eigh(changing @ (rgb + thermal) / 2 @ changing)
-    kept = repeats > 0.02
-    kept[-1] = True
-    mixing = (scenes / np.sqrt(np.maximum(repeats, 1))).T[kept]
+    mixing = scenes / np.sqrt(np.maximum(repeats, 1)) @ scenes.T @ changing
     return np.asarray(mixing, np.float32)

@@ -62,11 +62,13 @@ def _doubt(match: Match | None, footage: Footage) -> str:
             "the two cameras' edges agree no better than chance: they may be unrelated, out of "
             "step in time, mirrored or turned over, or see too little"
         )
-    if not match.is_unique:
+    if not match.is_alike:
         return (
-            "several mappings fit about as well: the scene repeats itself, or the two cameras "
-            "show similar places and not the same one"
+            "too few of the two cameras' edges match: they may show similar places and not the "
+            "same one, or the view is too dark or hazy"
         )
+    if not match.is_unique:
+        return "several mappings fit about as well: it needs more scenes, or less regular ones"
     uncertainty = match.uncertainty * footage.rgb.size[0] / REFERENCE_WIDTH
     return (
         f"the footage leaves the mapping uncertain by {uncertainty:.1f} px: "

@@ -33,10 +33,16 @@ _BASIS = np.array(
     np.float64,
 ).reshape(-1, 3, 3)
 _TILES_ACROSS = 18
+_FEWEST_TILES = 60
 _REGIONS_ACROSS = 6
+_NEAR = 2.5 / _TILES_ACROSS
 _STEPS = 12
-_WALD_LIMIT = 12.0
-"""Chance takes two needless parameters this far about once in 400 times."""
+_WALD_LIMIT = 14.0
+"""Two needless parameters with Gaussian errors get this far once in a thousand times."""
+
+
+class Lost(Exception):
+    """The mapping has wandered to where the views hardly overlap."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,11 +59,19 @@ class Tiles:
     def __init__(self, rgb: Edges, thermal: Edges, thermal_to_canvas: Matrix, reach: int) -> None:
         agreement, centres = _agreement(rgb, thermal, reach)
         seen = agreement.any(axis=(1, 2))
+        if seen.sum() < _FEWEST_TILES:
+            raise Lost
         self._reach = reach
         self._centres = centres[seen]
         size = np.array(rgb.layers.shape[2:0:-1])
         self._regions = (self._centres * _REGIONS_ACROSS // size) @ (1, _REGIONS_ACROSS)
-        slope = np.stack(np.gradient(agreement[seen], axis=(2, 1)), axis=-1)
+        agreement = agreement[seen]
+        # Where no one mapping fits everywhere, the busiest part of the view must not have its way.
+        heights = agreement[:, reach - 2 : reach + 3, reach - 2 : reach + 3].max(axis=(1, 2))
+        near = (np.abs(self._centres[:, None] - self._centres) < _NEAR * size).all(axis=2)
+        heights = np.maximum(near @ heights / near.sum(axis=1), 0)
+        agreement /= (heights + 0.2 * heights.mean() + 1e-9)[:, None, None]
+        slope = np.stack(np.gradient(agreement, axis=(2, 1)), axis=-1)
         curvature = -np.concatenate(np.gradient(slope, axis=(2, 1)), axis=-1)
         self._derivatives = np.concatenate([slope, curvature], axis=-1)
 
@@ -70,9 +84,6 @@ class Tiles:
         self._points = np.column_stack([points, np.ones(len(points))])
         start = thermal_to_canvas @ np.linalg.inv(self._normalising)
         self._start = np.tensordot(_BASIS, start / start[2, 2]) / (_BASIS**2).sum(axis=(1, 2))
-
-    def __len__(self) -> int:
-        return len(self._centres)
 
     def climb(self, model: str) -> Matrix:
         """The best mapping nearby. Parameters that the model lacks stay as they were."""

@@ -9,21 +9,23 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from rgbir_perception.core.alignment.edges import Edges, Footage, Matrix, correlate, shift
-from rgbir_perception.core.alignment.fitting import Tiles
-from rgbir_perception.core.calibration import Size
+from rgbir_perception.core.alignment.edges import FAINT, Footage, Matrix, correlate, shift
+from rgbir_perception.core.alignment.fitting import Lost, Tiles
 
 REFERENCE_WIDTH = 640
 """Limits in pixels are for an RGB image scaled to this width."""
 
 _COARSE, _MIDDLE, _FINE = 72, 144, 300
 """Canvas sizes: the square root of the overlap's pixels."""
-_MOST_ENLARGEMENT = 2.0
+_MOST_ENLARGEMENT, _MOST_FINE_ENLARGEMENT = 2.0, 6.0
+_PIXEL_BLUR = 0.6
 _FINALISTS = 3
-_FEWEST_TILES = 60
 _PEAK_RADIUS = 5
 _SAME = 0.025
 _LEAST_STRENGTH = 8.0
+_CLEAR = 3.0
+"""Grey levels a pixel: a slope that is no noise."""
+_LEAST_LIKENESS = 0.26
 _LEAST_LEAD = 4.5
 _MOST_UNCERTAINTY = 1.4
 
@@ -38,10 +40,20 @@ class Match:
     """How well the edges agree, in standard deviations of chance."""
     lead: float
     """By how many of those it beats the best different mapping."""
+    likeness: float
+    """How parallel the clear edges are, from 0 by chance to 1.
+
+    Two drives down look-alike streets beat chance by far, given frames enough, and yet most of
+    what one camera shows is not in the other.
+    """
 
     @property
     def is_strong(self) -> bool:
         return self.strength >= _LEAST_STRENGTH
+
+    @property
+    def is_alike(self) -> bool:
+        return self.likeness >= _LEAST_LIKENESS
 
     @property
     def is_unique(self) -> bool:
@@ -49,54 +61,50 @@ class Match:
 
     @property
     def confidence(self) -> float:
-        """Goes by the weakest of the three tests: 0.5 at its limit, and 0.94 twice beyond it."""
+        """Goes by the weakest of the four tests: 0.5 at its limit, and 0.94 twice beyond it."""
         margin = min(
             self.strength / _LEAST_STRENGTH,
+            self.likeness / _LEAST_LIKENESS,
             self.lead / _LEAST_LEAD,
             _MOST_UNCERTAINTY / (self.uncertainty + 1e-9),
         )
         return 1 - 1 / (1 + max(margin, 0) ** 4)
 
 
-class _Lost(Exception):
-    """The mapping has wandered to where the views hardly overlap."""
-
-
-def best_match(footage: Footage, candidates: Sequence[Matrix], fine: int = _FINE) -> Match | None:
+def best_match(footage: Footage, candidates: Sequence[Matrix]) -> Match | None:
     ranked = _heat(footage, candidates, _COARSE)
-    ranked = _heat(footage, [matrix for *_, matrix in ranked[:_FINALISTS]], _MIDDLE)
+    ranked = _heat(footage, [matrix for _, matrix in ranked[:_FINALISTS]], _MIDDLE)
     if not ranked:
         return None
-    matrix = ranked[0][2]
+    matrix = ranked[0][1]
     try:
-        for side in (_MIDDLE, fine):
+        for side in (_MIDDLE, _FINE):
             matrix = _Canvas(footage, matrix, side).climb("homography")
-        canvas = _Canvas(footage, matrix, fine)
+        canvas = _Canvas(footage, matrix, _FINE)
         fit = canvas.tiles().simplest()
         matrix = np.linalg.inv(canvas.from_rgb) @ fit.thermal_to_canvas
         strength, sidelobe = _Canvas(footage, matrix, _MIDDLE).prominence()
-    except _Lost:
+        likeness = _Canvas(footage, matrix, _COARSE, _CLEAR).likeness()
+    except Lost:
         return None
-    rivals = [s for s, _, other in ranked[1:] if footage.separation(matrix, other) > _SAME]
+    rivals = [s for s, other in ranked[1:] if footage.separation(matrix, other) > _SAME]
     lead = strength - max([sidelobe, *rivals])
     uncertainty = fit.uncertainty / canvas.scale * REFERENCE_WIDTH / footage.rgb.size[0]
-    return Match(matrix, fit.model, uncertainty, strength, lead)
+    return Match(matrix, fit.model, uncertainty, strength, lead, likeness)
 
 
-def _heat(
-    footage: Footage, candidates: Sequence[Matrix], side: int
-) -> list[tuple[float, float, Matrix]]:
+def _heat(footage: Footage, candidates: Sequence[Matrix], side: int) -> list[tuple[float, Matrix]]:
     """Improves each candidate, and ranks those that stay distinct."""
     results = []
     for matrix in candidates:
         try:
             matrix = _Canvas(footage, matrix, side).climb("affine")
-            results.append((*_Canvas(footage, matrix, side).prominence(), matrix))
-        except _Lost:
+            results.append((_Canvas(footage, matrix, side).prominence()[0], matrix))
+        except Lost:
             continue
-    ranked: list[tuple[float, float, Matrix]] = []
+    ranked: list[tuple[float, Matrix]] = []
     for result in sorted(results, key=lambda result: -result[0]):
-        if all(footage.separation(other[2], result[2]) > _SAME for other in ranked):
+        if all(footage.separation(other[1], result[1]) > _SAME for other in ranked):
             ranked.append(result)
     return ranked
 
@@ -104,31 +112,44 @@ def _heat(
 class _Canvas:
     """Both cameras' edges over their overlap, as one mapping lays them on each other."""
 
-    def __init__(self, footage: Footage, thermal_to_rgb: Matrix, side: float) -> None:
+    def __init__(
+        self, footage: Footage, thermal_to_rgb: Matrix, side: float, faint: float = FAINT
+    ) -> None:
         if not np.isfinite(thermal_to_rgb).all() or np.linalg.matrix_rank(thermal_to_rgb) < 3:
-            raise _Lost
+            raise Lost
         overlap = footage.overlap(thermal_to_rgb)
         extent = np.ptp(overlap, axis=0) if len(overlap) else np.zeros(2)
         if (extent < 0.1 * np.array(footage.rgb.size)).any():
-            raise _Lost
+            raise Lost
         magnification = footage.calibration(thermal_to_rgb).magnification
-        detail = min(footage.rgb.detail, footage.thermal.detail / magnification)
-        self.scale = min(side / math.sqrt(extent.prod()), _MOST_ENLARGEMENT * detail)
+        # Each camera's pixels, for each RGB pixel.
+        details = footage.rgb.detail, footage.thermal.detail / magnification
+        most = min(details) * (_MOST_FINE_ENLARGEMENT if side == _FINE else _MOST_ENLARGEMENT)
+        self.scale = min(side / math.sqrt(extent.prod()), most)
         self.from_rgb = np.diag([self.scale, self.scale, 1]) @ shift(*-overlap.min(axis=0))
         self._from_thermal = self.from_rgb @ thermal_to_rgb
-        self._size: Size = (int(extent[0] * self.scale) + 1, int(extent[1] * self.scale) + 1)
-        oversampling = 2 if side < _MIDDLE and 2 * self.scale <= _MOST_ENLARGEMENT * detail else 1
-        self._rgb: Edges = footage.rgb.edges(self.from_rgb, self._size, oversampling)
-        self._thermal: Edges = footage.thermal.edges(self._from_thermal, self._size, oversampling)
+        self._size = int(extent[0] * self.scale) + 1, int(extent[1] * self.scale) + 1
+        oversampling = 2 if side == _COARSE and 2 * self.scale <= most else 1
+        # Blur shifts edges that lie close together, so the sharper image gets as much of it.
+        # The other gets enough to hide the corners that enlarging leaves.
+        pixels = np.maximum(self.scale / np.array(details), 1)
+        blurs = _PIXEL_BLUR * np.sqrt(pixels.max() ** 2 - pixels**2 + (pixels - 1) ** 2 / 4)
+        rgb_blur, thermal_blur = blurs.tolist()
+        self._rgb = footage.rgb.edges(self.from_rgb, self._size, oversampling, rgb_blur, faint)
+        self._thermal = footage.thermal.edges(
+            self._from_thermal, self._size, oversampling, thermal_blur, faint
+        )
 
     def tiles(self) -> Tiles:
-        tiles = Tiles(self._rgb, self._thermal, self._from_thermal, reach=4)
-        if len(tiles) < _FEWEST_TILES:
-            raise _Lost
-        return tiles
+        return Tiles(self._rgb, self._thermal, self._from_thermal, reach=4)
 
     def climb(self, model: str) -> Matrix:
         return np.asarray(np.linalg.inv(self.from_rgb) @ self.tiles().climb(model))
+
+    def likeness(self) -> float:
+        rgb, thermal = self._rgb.layers, self._thermal.layers
+        most = np.linalg.norm(rgb, axis=3) * np.linalg.norm(thermal, axis=3)
+        return float((rgb * thermal).sum() / (most.sum() + 1e-9))
 
     def prominence(self) -> tuple[float, float]:
         """The agreement here, and at the best other offset, in deviations over all offsets."""
