@@ -14,7 +14,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from rgbir_perception.core.calibration import Size
-from rgbir_perception.core.camera_info import CameraInfo, camera_info_of
+from rgbir_perception.core.camera_info import CameraInfo, camera_info_of, info_topic
 from rgbir_perception.core.frames import SECOND, Camera, Frame, Pair
 from rgbir_perception.core.health import Inspector
 from rgbir_perception.core.pairing import pair_recording
@@ -101,7 +101,7 @@ class BagRecording(Recording):
             yield Frame(self._cameras[topic], message, stamp, arrival, frame_id)
 
     def camera_info(self, camera: Camera) -> CameraInfo | None:
-        name = self.origins[camera].removesuffix("/compressed").rpartition("/")[0] + "/camera_info"
+        name = info_topic(self.origins[camera]) or ""
         for _, message in self._bag.messages([Topic(name, CAMERA_INFO)]):
             # ROS 1 spells the matrices in capitals.
             fields = {field.lower(): value for field, value in vars(message).items()}
