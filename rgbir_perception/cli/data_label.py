@@ -78,10 +78,8 @@ def command(
             f"{sum(counts)} boxes."
         )
     else:
-        click.echo(
-            "No frame is left to label. --relabel replaces a model's labels, but no person's."
-        )
-    if ranked := store.review_order():
+        click.echo("No frame is left to label. --relabel replaces a model's labels.")
+    if ranked := store.review_order(split):
         click.echo(f"{len(ranked)} frames are model-labelled. A review would help most with:")
         for stem, origin in ranked[:_FRAMES_SHOWN]:
             click.echo(f"  {stem}  (doubt {origin.doubt:.1f})")

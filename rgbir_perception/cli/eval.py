@@ -40,3 +40,5 @@ def command(folders: tuple[Path, ...], split: str, as_json: bool, **settings: An
         click.echo(f"  {'':<16}{'mAP50':>8}{'mAP50-95':>10}")
         for name, accuracy in [("all", scores.overall), *scores.by_class.items()]:
             click.echo(f"  {name:<16}{accuracy.map50:>8.1f}{accuracy.map50_95:>10.1f}")
+        if scores.overall.caveat:
+            click.echo(f"  {scores.overall.caveat}")

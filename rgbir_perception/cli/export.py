@@ -33,4 +33,6 @@ def command(model: str, out: Path, data: tuple[Path, ...]) -> None:
 def report(spec: ModelSpec, folder: Path) -> None:
     for name, accuracy in spec.accuracy.items():
         click.echo(f"{name} val: mAP50 {accuracy.map50:.1f}, mAP50-95 {accuracy.map50_95:.1f}")
+        if accuracy.caveat:
+            click.echo(f"  {accuracy.caveat}")
     click.echo(f"Wrote {folder}")

@@ -32,11 +32,23 @@ class Source(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     terms: str = ""
 
 
-class Accuracy(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class Accuracy(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     """COCO scores in percent, on a dataset's val split."""
 
     map50: float
     map50_95: float
+    model_labelled_frames: int = 0
+    """On these, the scores measure agreement with another model, not accuracy."""
+
+    @property
+    def caveat(self) -> str:
+        """What to say beside the scores, if anything."""
+        if not self.model_labelled_frames:
+            return ""
+        return (
+            f"{self.model_labelled_frames} of the frames are model-labelled: on those, this is "
+            "agreement with that model, not accuracy"
+        )
 
 
 class ModelSpec(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from rgbir_perception.core.detections import Detections
-from rgbir_perception.core.documents import read_mapping, write_document
-from rgbir_perception.data.dataset import FORMAT
+from rgbir_perception.core.errors import RgbirError
 
 
 def spelled_as(name: str, known: Sequence[str]) -> str:
@@ -18,15 +16,19 @@ def spelled_as(name: str, known: Sequence[str]) -> str:
     return name if name in known else next(alike, name)
 
 
+def meanings(
+    names: Sequence[str], known: Sequence[str], renamed: Mapping[str, str]
+) -> dict[str, str]:
+    """What each of `names` is to be called; "" for one that is dropped."""
+    new = {spelled_as(old, names): name for old, name in renamed.items()}
+    if unknown := [old for old in new if old not in names]:
+        there = ", ".join(dict.fromkeys(names))
+        raise RgbirError(f"there is no class {unknown[0]!r} to rename; the source has {there}")
+    return {name: spelled_as(new.get(name, name), known) for name in names}
+
+
 def renumber(boxes: Detections, old: Sequence[str], new: Sequence[str]) -> Detections:
     """From ids into `old` to ids into `new`, without the boxes of classes that `new` lacks."""
     table = np.array([new.index(name) if name in new else -1 for name in old], np.int64)
     class_ids = table[boxes.class_ids]
     return Detections(boxes.xyxy, boxes.scores, class_ids)[class_ids >= 0]
-
-
-def write_class_names(folder: Path, names: Sequence[str]) -> None:
-    """Into `dataset.yaml`, whose other keys are kept."""
-    path = folder / "dataset.yaml"
-    keys = read_mapping(path, newest_format=FORMAT) if path.exists() else {}
-    write_document(path, {"format": FORMAT, **keys, "names": list(names)}, overwrite=True)

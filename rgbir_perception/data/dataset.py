@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import msgspec
@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 from rgbir_perception.core.calibration import Calibration
 from rgbir_perception.core.calibration_import import load_calibration
 from rgbir_perception.core.detections import Detections
-from rgbir_perception.core.documents import convert, read_mapping, read_text
+from rgbir_perception.core.documents import convert, read_mapping, read_text, write_document
 from rgbir_perception.core.errors import RgbirError
+from rgbir_perception.core.files import staged
 from rgbir_perception.core.image_files import IMAGE_SUFFIXES, read_rgb, read_thermal
 from rgbir_perception.data.labels import read_labels
 
@@ -44,14 +45,15 @@ class Dataset:
         folder = Path(folder).expanduser()
         if not folder.is_dir():
             raise RgbirError(f"dataset {folder} is not a folder")
-        rgb, thermal = (_by_stem(folder / camera, IMAGE_SUFFIXES) for camera in ("rgb", "thermal"))
+        rgb, thermal = (_files_in(folder / camera, IMAGE_SUFFIXES) for camera in ("rgb", "thermal"))
         if not (rgb and thermal):
             missing = "thermal" if rgb else "rgb"
             raise RgbirError(f"{folder} is not a dataset: it has no images in {missing}/")
-        labels = _by_stem(folder / "labels", {".txt"})
+        labels = _files_in(folder / "labels", {".txt"})
         mapping = folder / CALIBRATION_FILE
         calibration = load_calibration(mapping) if mapping.exists() else None
-        return cls(folder, _class_names(folder / "dataset.yaml"), rgb, thermal, labels, calibration)
+        names = read_class_names(folder / "dataset.yaml")
+        return cls(folder, names, rgb, thermal, labels, calibration)
 
     @property
     def name(self) -> str:
@@ -60,19 +62,34 @@ class Dataset:
     def has_split(self, split: str) -> bool:
         return (self.folder / f"{split}.txt").is_file()
 
+    def listed(self, split: str) -> dict[str, int]:
+        """The frames that a split's file names, with their line numbers."""
+        return read_list(self.folder / f"{split}.txt")
+
     def stems(self, split: str | None = None) -> list[str]:
         """The frames of a split in its order, or all frames by name. Each has both images."""
         if split is None:
-            stems, source = sorted(self.rgb_files.keys() | self.thermal_files.keys()), self.folder
+            places = dict.fromkeys(sorted(self.rgb_files | self.thermal_files), str(self.folder))
         else:
-            source = self.folder / f"{split}.txt"
-            lines = (line.strip() for line in read_text(source).splitlines())
-            stems = list(dict.fromkeys(filter(None, lines)))
-        for stem in stems:
-            for camera, files in (("rgb", self.rgb_files), ("thermal", self.thermal_files)):
-                if stem not in files:
-                    raise RgbirError(f"{source}: frame {stem!r} has no image in {camera}/")
-        return stems
+            lines = self.listed(split).items()
+            places = {stem: f"{self.folder / split}.txt, line {line}" for stem, line in lines}
+        for stem, place in places.items():
+            if fault := self.missing_image(stem):
+                raise RgbirError(f"{place}: {fault}")
+        return list(places)
+
+    def missing_image(self, stem: str) -> str | None:
+        """What the frame lacks, in words."""
+        cameras = (("rgb/", self.rgb_files), ("thermal/", self.thermal_files))
+        if not (lacking := [camera for camera, files in cameras if stem not in files]):
+            return None
+        meant = PureWindowsPath(stem).stem
+        hint = (
+            f"; write its stem alone, {meant!r}"
+            if meant != stem and meant in self.rgb_files
+            else ""
+        )
+        return f"frame {stem!r} has no image in {' or '.join(lacking)}{hint}"
 
     def labelled_stems(self, split: str) -> list[str]:
         """The frames of a split that have a label file. There is at least one."""
@@ -93,15 +110,33 @@ class Dataset:
         return read_labels(path, len(self.class_names), size_wh) if path else None
 
 
-def _by_stem(folder: Path, suffixes: Container[str]) -> dict[str, Path]:
+def read_list(path: Path) -> dict[str, int]:
+    """Each line that is not blank, once, with its number."""
+    lines: dict[str, int] = {}
+    for number, line in enumerate(read_text(path).splitlines(), start=1):
+        if line.strip():
+            lines.setdefault(line.strip(), number)
+    return lines
+
+
+def write_list(path: Path, lines: Iterable[str]) -> None:
+    with staged(path) as draft:
+        draft.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+
+
+def by_stem(paths: Iterable[Path]) -> dict[str, Path]:
     files: dict[str, Path] = {}
-    for path in sorted(folder.glob("[!.]*")):
-        if path.suffix.lower() in suffixes and files.setdefault(path.stem, path) != path:
-            raise RgbirError(f"{path} and {files[path.stem].name} are one frame; keep only one")
+    for path in paths:
+        if files.setdefault(path.stem, path) != path:
+            raise RgbirError(f"{path} and {files[path.stem]} are one frame; keep only one")
     return files
 
 
-def _class_names(path: Path) -> tuple[str, ...]:
+def _files_in(folder: Path, suffixes: Container[str]) -> dict[str, Path]:
+    return by_stem(path for path in sorted(folder.glob("[!.]*")) if path.suffix.lower() in suffixes)
+
+
+def read_class_names(path: Path) -> tuple[str, ...]:
     if not path.exists():
         return ()
     names = convert(read_mapping(path, newest_format=FORMAT), _Description, path).names
@@ -112,3 +147,10 @@ def _class_names(path: Path) -> tuple[str, ...]:
     if len(set(names)) < len(names):
         raise RgbirError(f"{path}: `names` lists a class twice")
     return tuple(names)
+
+
+def write_class_names(folder: Path, names: Sequence[str]) -> None:
+    """Into `dataset.yaml`, whose other keys are kept."""
+    path = folder / "dataset.yaml"
+    keys = read_mapping(path, newest_format=FORMAT) if path.exists() else {}
+    write_document(path, {"format": FORMAT, **keys, "names": list(names)}, overwrite=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,7 +29,11 @@ def read_labels(path: Path, class_count: int, size_wh: tuple[int, int]) -> Detec
     rows, faults = read_rows(path, class_count)
     for number, fault in faults.items():
         raise RgbirError(f"{path}, line {number}: {fault}")
-    table = np.array(list(rows.values())).reshape(-1, 5)
+    return as_boxes(rows.values(), size_wh)
+
+
+def as_boxes(rows: Iterable[Row], size_wh: tuple[int, int]) -> Detections:
+    table = np.array(list(rows)).reshape(-1, 5)
     centres, halves = table[:, 1:3], table[:, 3:] / 2
     xyxy = np.hstack([centres - halves, centres + halves]).clip(0, 1) * np.tile(size_wh, 2)
     boxes = Detections.certain(xyxy.astype(np.float32), table[:, 0].astype(np.int64))

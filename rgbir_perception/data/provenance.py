@@ -8,7 +8,7 @@ label file, so that no interruption can make a model's labels pass for a person'
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,8 +18,7 @@ from rgbir_perception.core.detections import Detections
 from rgbir_perception.core.documents import check_format, read_text
 from rgbir_perception.core.errors import RgbirError
 from rgbir_perception.core.files import staged
-from rgbir_perception.data.class_names import write_class_names
-from rgbir_perception.data.dataset import Dataset
+from rgbir_perception.data.dataset import Dataset, write_class_names
 from rgbir_perception.data.labels import label_text, read_rows
 
 FORMAT = 1
@@ -35,8 +34,11 @@ class Origin(msgspec.Struct, frozen=True):
     """How many corrections the model's scores lead one to expect from a review."""
 
 
-class _Entry(msgspec.Struct):
+class _Version(msgspec.Struct):
     format: int
+
+
+class _Entry(_Version):
     frame: str
     digest: str
     origin: Origin
@@ -52,20 +54,21 @@ class LabelStore:
         lines = self._log.read_bytes().split(b"\n") if self._log.exists() else [b""]
         for number, line in enumerate(lines, start=1):
             try:
-                entry = msgspec.json.decode(line.decode("utf-8-sig"), type=_Entry)
+                text = line.decode("utf-8-sig")
+                check_format(msgspec.json.decode(text, type=_Version).format, FORMAT, self._log)
+                entry = msgspec.json.decode(text, type=_Entry)
             except (msgspec.DecodeError, UnicodeDecodeError) as error:
                 # A full disk may have cut an entry short, before its label file was written.
                 if not line.rstrip().endswith(b"}}"):
                     continue
                 raise RgbirError(f"{self._log}, line {number}: {error}") from error
-            check_format(entry.format, FORMAT, self._log)
             self._entries.setdefault(entry.frame, []).append(entry)
         self._separator = b"\n" if lines[-1] else b""
 
     def origin(self, stem: str) -> Origin | None:
         """None if the frame is not labelled."""
-        names, path = self.dataset.class_names, self.dataset.label_files.get(stem)
-        if path is None:
+        names, path = self.dataset.class_names, self._file(stem)
+        if not path.exists():
             return None
         if stem not in self._entries:
             return Origin(names)
@@ -77,14 +80,14 @@ class LabelStore:
         covered = tuple(name for name in names if name in drawn or name in origin.classes)
         return msgspec.structs.replace(origin, classes=covered)
 
-    def origins(self) -> dict[str, Origin]:
-        """Of every labelled frame."""
-        stems = sorted(self.dataset.label_files.keys() & self.dataset.rgb_files.keys())
+    def origins(self, stems: Iterable[str]) -> dict[str, Origin]:
+        """Of those that are labelled."""
         return {stem: origin for stem in stems if (origin := self.origin(stem))}
 
-    def review_order(self) -> list[tuple[str, Origin]]:
+    def review_order(self, split: str | None = None) -> list[tuple[str, Origin]]:
         """The model-labelled frames, those that a review would help most first."""
-        frames = [(stem, origin) for stem, origin in self.origins().items() if origin.model]
+        origins = self.origins(self.dataset.stems(split)).items()
+        frames = [(stem, origin) for stem, origin in origins if origin.model]
         return sorted(frames, key=lambda frame: -frame[1].doubt)
 
     def add_classes(self, names: Sequence[str]) -> None:
@@ -97,20 +100,26 @@ class LabelStore:
             )
         if new := [name for name in dict.fromkeys(names) if name not in known]:
             for stem in sorted(files.keys() - self._entries.keys()):
-                self._record(stem, read_text(files[stem]), Origin(known))
+                self.vouch(stem, Origin(known))
             write_class_names(self.dataset.folder, [*known, *new])
             self.dataset = replace(self.dataset, class_names=(*known, *new))
 
     def write(self, stem: str, boxes: Detections, size_wh: tuple[int, int], origin: Origin) -> None:
         """Replaces whatever labels the frame has. `boxes` are in the dataset's classes."""
         text = label_text(boxes, size_wh)
-        path = self.dataset.label_files.get(stem) or self._new_file(stem)
+        path = self._file(stem)
         self._record(stem, text, origin)
-        with staged(path, overwrite=stem in self.dataset.label_files) as draft:
+        with staged(path, overwrite=True) as draft:
             draft.write_text(text, encoding="utf-8")
         self.dataset.label_files[stem] = path
 
-    def _new_file(self, stem: str) -> Path:
+    def vouch(self, stem: str, origin: Origin) -> None:
+        """Gives the labels that a frame has now another origin."""
+        self._record(stem, read_text(self._file(stem)), origin)
+
+    def _file(self, stem: str) -> Path:
+        if known := self.dataset.label_files.get(stem):
+            return known
         # Named after an image that exists, so that no name from elsewhere becomes a path.
         return self.dataset.folder / "labels" / f"{self.dataset.rgb_files[stem].stem}.txt"
 

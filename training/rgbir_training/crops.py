@@ -16,6 +16,7 @@ from rgbir_perception.core.model_spec import ModelSpec
 from rgbir_perception.core.network_input import calibration_for
 from rgbir_perception.core.registration import warp_thermal
 from rgbir_perception.data.dataset import Dataset
+from rgbir_perception.data.provenance import LabelStore, Origin
 from rgbir_training.augmentation import augment
 from rgbir_training.batch import Sample
 from rgbir_training.recipe import Recipe
@@ -28,13 +29,17 @@ class Crops(torch.utils.data.Dataset[Sample]):
         self, datasets: Sequence[Dataset], recipe: Recipe, spec: ModelSpec, cache_bytes: int = 0
     ) -> None:
         self._recipe, self._spec = recipe, spec
-        self._frames: list[tuple[Dataset, str, Detections]] = []
+        self._frames: list[tuple[Dataset, str, Detections, Origin]] = []
         weights = []
         for dataset, source in zip(datasets, recipe.data, strict=True):
             stems = dataset.labelled_stems("train")
             # All labels are read now, so that a bad line stops the run before it starts.
             labels = [dataset.labels(stem, (1, 1)) or Detections.empty() for stem in stems]
-            self._frames += [(dataset, *frame) for frame in zip(stems, labels, strict=True)]
+            origins = LabelStore(dataset).origins(stems)
+            self._frames += [
+                (dataset, stem, boxes, origins[stem])
+                for stem, boxes in zip(stems, labels, strict=True)
+            ]
             weights.append(source.weight * _frame_shares(labels, len(dataset.class_names)))
         self._edges = np.cumsum(np.concatenate(weights))
         self._cache: dict[int, Sample] = {}
@@ -58,7 +63,7 @@ class Crops(torch.utils.data.Dataset[Sample]):
             self._cache[index] = frame
         return frame
 
-    def _load(self, dataset: Dataset, stem: str, fractions: Detections) -> Sample:
+    def _load(self, dataset: Dataset, stem: str, fractions: Detections, origin: Origin) -> Sample:
         rgb, thermal = dataset.pair(stem)
         height, width = rgb.shape[:2]
         try:
@@ -78,7 +83,7 @@ class Crops(torch.utils.data.Dataset[Sample]):
             xyxy=fractions.xyxy * np.tile(thermal.shape[::-1], 2).astype(np.float32),
             class_ids=model_ids[fractions.class_ids],
         )
-        return Sample(rgb, thermal, boxes, np.isin(classes, dataset.class_names))
+        return Sample(rgb, thermal, boxes, np.isin(classes, origin.classes))
 
 
 def _frame_shares(labels: Sequence[Detections], class_count: int) -> NDArray[np.float64]:

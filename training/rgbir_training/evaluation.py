@@ -9,13 +9,16 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from rgbir_perception.core.detections import Detections
 from rgbir_perception.core.errors import RgbirError
 from rgbir_perception.core.model_spec import Accuracy
+from rgbir_perception.data.class_names import renumber
 from rgbir_perception.data.dataset import Dataset
+from rgbir_perception.data.provenance import LabelStore
 from rgbir_perception.inference import Detector
 
 SCORE_THRESHOLD = 0.001
@@ -27,6 +30,7 @@ class Frame(NamedTuple):
 
     truth: Detections
     found: Detections
+    model_labelled: bool = False
 
 
 @dataclass(frozen=True)
@@ -41,25 +45,27 @@ class Scores:
 
 
 def detect_frames(detector: Detector, dataset: Dataset, stems: Iterable[str]) -> list[Frame]:
-    """Classes match by name. What the dataset does not label is neither right nor wrong."""
+    """Classes match by name. What a frame is not labelled for is neither right nor wrong."""
     names = dataset.class_names
-    dataset_ids = np.array([names.index(n) if n in names else -1 for n in detector.class_names])
-    if (dataset_ids < 0).all():
+    if set(names).isdisjoint(detector.class_names):
         raise RgbirError(
             f"{dataset.folder} labels {', '.join(names)}, and {detector.spec.name} knows none of "
             f"them: it has {', '.join(detector.class_names)}"
         )
-    frames = []
+    frames, store = [], LabelStore(dataset)
     for stem in stems:
         rgb, thermal = dataset.pair(stem)
         truth = dataset.labels(stem, (rgb.shape[1], rgb.shape[0]))
-        assert truth is not None, "only labelled frames can be scored"
+        origin = store.origin(stem)
+        assert truth is not None and origin, "only labelled frames can be scored"
         try:
             found = detector(rgb, thermal, calibration=detector.calibration or dataset.calibration)
         except RgbirError as error:
             raise RgbirError(f"{dataset.rgb_files[stem]}: {error}") from error
-        found = Detections(found.xyxy, found.scores, dataset_ids[found.class_ids])
-        frames.append(Frame(truth, found[found.class_ids >= 0]))
+        found = renumber(
+            renumber(found, detector.class_names, origin.classes), origin.classes, names
+        )
+        frames.append(Frame(truth, found, bool(origin.model)))
     return frames
 
 
@@ -67,7 +73,8 @@ def score(frames: Sequence[Frame], class_names: Sequence[str]) -> Scores:
     if not any(len(frame.truth) for frame in frames):
         raise RgbirError(f"the {len(frames)} frames to score hold no labelled object")
     with contextlib.redirect_stdout(io.StringIO()):
-        truth, found = (_as_coco(side, len(class_names)) for side in zip(*frames, strict=True))
+        truth = _as_coco([frame.truth for frame in frames], len(class_names))
+        found = _as_coco([frame.found for frame in frames], len(class_names))
         evaluation = COCOeval(truth, found, "bbox")
         evaluation.params.areaRng, evaluation.params.maxDets = [[0, np.inf]], [100]
         evaluation.evaluate()
@@ -80,7 +87,9 @@ def score(frames: Sequence[Frame], class_names: Sequence[str]) -> Scores:
         return Accuracy(round(float(table[0].mean()), 2), round(float(table.mean()), 2))
 
     by_class = {class_names[i]: accuracy(precision[:, i]) for i in np.flatnonzero(present).tolist()}
-    return Scores(accuracy(precision[:, present]), by_class)
+    unreviewed = sum(frame.model_labelled for frame in frames)
+    overall = replace(accuracy(precision[:, present]), model_labelled_frames=unreviewed)
+    return Scores(overall, by_class)
 
 
 def _as_coco(images: Sequence[Detections], class_count: int) -> COCO:

@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 from rgbir_perception.core.calibration import Calibration
 from rgbir_perception.core.detections import Detections
 from rgbir_perception.core.errors import RgbirError
+from rgbir_perception.core.network_input import calibration_for
 from rgbir_perception.core.nms import suppress
 from rgbir_perception.core.thermal import ThermalScaling
-from rgbir_perception.data.pictures import brightened, calibration_for
+from rgbir_perception.data.pictures import brightened, size_of
 from rgbir_training.team import torch_device
 
 _SAME_OBJECT_IOU = 0.5
@@ -47,7 +48,7 @@ class HubDetector:
         }
 
     def __call__(self, rgb: NDArray[np.uint8], thermal: NDArray[Any]) -> Detections:
-        calibration = calibration_for(rgb, thermal, self._calibration)
+        calibration = calibration_for(size_of(rgb), size_of(thermal), self._calibration)
         grey = cv2.cvtColor(ThermalScaling().apply(thermal), cv2.COLOR_GRAY2RGB)
         warm = self._detect(grey)
         xyxy = calibration.boxes_to_rgb(warm.xyxy)

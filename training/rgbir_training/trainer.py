@@ -24,7 +24,7 @@ from rgbir_training.learner import Learner
 from rgbir_training.recipe import DataSource, Recipe
 from rgbir_training.starting_point import starting_point
 from rgbir_training.team import Team
-from rgbir_training.validation import check_labels, validate
+from rgbir_training.validation import check_datasets, check_labels, validate
 
 
 class Record(msgspec.Struct, omit_defaults=True):
@@ -79,6 +79,12 @@ def train(
     _check(recipe, run, team, resume=resume)
     datasets = [_open(source, data, recipe.seed, run.path, team) for source in recipe.data]
     scored = [dataset for dataset in datasets if dataset.has_split("val")]
+    own = (
+        dataset
+        for dataset, source in zip(datasets, recipe.data, strict=True)
+        if not source.simulated_frames
+    )
+    check_datasets(own, team)
     check_labels(scored)
     network, spec = starting_point(recipe, datasets)
     learner = Learner(network, recipe, team)

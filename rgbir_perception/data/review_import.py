@@ -1,0 +1,140 @@
+"""Labels on their way back from a labelling tool. Nothing is written until all have been read."""
+
+from __future__ import annotations
+
+import enum
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+from urllib.parse import unquote
+
+import numpy as np
+
+from rgbir_perception.core.calibration import Size
+from rgbir_perception.core.detections import Detections
+from rgbir_perception.core.errors import RgbirError
+from rgbir_perception.core.image_files import image_size
+from rgbir_perception.data.class_names import meanings
+from rgbir_perception.data.dataset import Dataset
+from rgbir_perception.data.formats.contents import ImageLabels, Labelling
+from rgbir_perception.data.provenance import LabelStore, Origin
+
+_ROUNDING_PIXELS = 0.02
+# Label Studio puts eight hex digits before the name of a file, on upload and again on download.
+_ADDED_PREFIX = re.compile(r"^[0-9a-f]{8}(-|__)")
+
+
+class Outcome(enum.Enum):
+    NEW = "labelled for the first time"
+    CORRECTED = "model-labelled and corrected"
+    CONFIRMED = "model-labelled and returned unchanged, which counts as confirmed"
+    UNCHANGED = "as a person had labelled them already"
+    REPLACED = "labelled by a person before, and replaced"
+    UNOPENED = "without boxes and left unlabelled; --accept-empty says that they show nothing"
+
+
+class Change(NamedTuple):
+    stem: str
+    size: Size
+    boxes: Detections
+    origin: Origin
+    outcome: Outcome
+
+
+@dataclass(frozen=True)
+class Review:
+    class_names: Sequence[str]
+    """The dataset's, and then any new ones."""
+    changes: list[Change]
+
+    def apply(self, store: LabelStore) -> None:
+        store.add_classes(self.class_names)
+        for stem, size, boxes, origin, outcome in self.changes:
+            if outcome in (Outcome.CONFIRMED, Outcome.UNCHANGED):
+                if origin != store.origin(stem):
+                    store.vouch(stem, origin)
+            elif outcome is not Outcome.UNOPENED:
+                store.write(stem, boxes, size, origin)
+
+
+def read_review(
+    store: LabelStore,
+    labelling: Labelling,
+    renamed: Mapping[str, str],
+    *,
+    add_classes: bool = False,
+    accept_empty: bool = False,
+    overwrite: bool = False,
+) -> Review:
+    """What the labelling would change. Raises `RgbirError` rather than lose a person's work."""
+    dataset, known = store.dataset, store.dataset.class_names
+    drawn = {box.class_name: image.where for image in labelling.images for box in image.boxes}
+    meaning = meanings([*labelling.class_names, *drawn], known, renamed)
+    if known and not add_classes:
+        for name, where in drawn.items():
+            if meaning[name] and meaning[name] not in known:
+                raise RgbirError(
+                    f"{where}: unknown class {name!r}; the dataset has {', '.join(known)}. "
+                    "Use --rename OLD=NEW, or --add-classes"
+                )
+        names = list(known)
+    else:
+        names = list(dict.fromkeys([*known, *filter(None, meaning.values())]))
+    offered = meaning.values() if labelling.class_names else names
+
+    changes = []
+    for stem, image in _match(labelling.images, dataset).items():
+        size = image_size(dataset.rgb_files[stem])
+        boxes, before = image.detections(names, size, meaning), store.origin(stem)
+        looked_for = set(offered)
+        # No format tells an image that nobody opened from one that needed no change. So an
+        # untouched frame gains no claim that something is absent, unless the user says so.
+        if before is None:
+            outcome = Outcome.NEW if len(boxes) or accept_empty else Outcome.UNOPENED
+        elif _same(boxes, dataset.labels(stem, size) or Detections.empty()):
+            outcome = Outcome.CONFIRMED if before.model else Outcome.UNCHANGED
+            looked_for = {*before.classes, *(offered if accept_empty else ())}
+        else:
+            outcome = Outcome.CORRECTED if before.model else Outcome.REPLACED
+        origin = Origin(tuple(name for name in names if name in looked_for))
+        changes.append(Change(stem, size, boxes, origin, outcome))
+    replaced = [change.stem for change in changes if change.outcome is Outcome.REPLACED]
+    if replaced and not overwrite:
+        raise RgbirError(
+            f"a person's labels would be replaced in {len(replaced)} of the frames, such as "
+            f"{dataset.label_files[replaced[0]]}. Nothing was imported; add --overwrite if the "
+            "new ones are right"
+        )
+    return Review(names, changes)
+
+
+def _match(images: Sequence[ImageLabels], dataset: Dataset) -> dict[str, ImageLabels]:
+    """By the stem of the dataset's frame, so that no name from the labelling becomes a path."""
+    uploaded: dict[str, list[str]] = {}
+    for stem in dataset.rgb_files:
+        uploaded.setdefault(_as_uploaded(stem), []).append(stem)
+    matched: dict[str, ImageLabels] = {}
+    for image in images:
+        spellings = [image.stem, unquote(image.stem)]
+        for _ in range(2):
+            spellings.append(_ADDED_PREFIX.sub("", spellings[-1]))
+        stems = [name for name in spellings if name in dataset.rgb_files][:1]
+        stems = stems or uploaded.get(spellings[-1], [])
+        if len(stems) != 1:
+            raise RgbirError(f"{image.where}: {dataset.folder} has no frame {image.stem!r}")
+        if (other := matched.setdefault(stems[0], image)) is not image:
+            raise RgbirError(f"{other.where} and {image.where} both label frame {stems[0]!r}")
+    return matched
+
+
+def _as_uploaded(stem: str) -> str:
+    """Label Studio stores an upload under the name that Django makes of it."""
+    return re.sub(r"[^-\w.]", "", stem.strip().replace(" ", "_"))
+
+
+def _same(a: Detections, b: Detections) -> bool:
+    """In any order."""
+    close = (np.abs(a.xyxy[:, None] - b.xyxy) <= _ROUNDING_PIXELS).all(axis=2)
+    close &= a.class_ids[:, None] == b.class_ids
+    return len(a) == len(b) and bool(close.any(axis=0).all() and close.any(axis=1).all())

@@ -1,0 +1,225 @@
+"""The samples follow what CVAT and Label Studio write."""
+
+import json
+import zipfile
+
+import numpy as np
+import pytest
+
+from rgbir_perception.core.calibration import Calibration
+from rgbir_perception.core.detections import Detections
+from rgbir_perception.core.image_files import read_rgb
+from rgbir_perception.data.dataset import Dataset
+from rgbir_perception.data.formats import LABEL_FORMATS, tree
+from rgbir_perception.data.provenance import Origin
+from small_dataset import SIZE, boxes_of, contents, make_dataset, put, rgbir, store_of
+
+CAR = ("car", 20, 10, 60, 30)
+CAR_LINE = "0 0.2 0.2 0.2 0.2\n"
+
+
+def coco(file_name="a.jpg", name="Car", size=SIZE, **annotation):
+    box = {"id": 0, "image_id": 0, "category_id": 7, "bbox": [20, 10, 40, 20], **annotation}
+    image = {"id": 0, "file_name": file_name, "width": size[0], "height": size[1]}
+    categories = [{"id": 7, "name": name}, {"id": 2, "name": "person"}]
+    return json.dumps({"images": [image], "categories": categories, "annotations": [box]})
+
+
+def voc(xmin="20.0", extra=""):
+    return (
+        "<annotation><filename>stale.jpg</filename><size><width>200</width><height>100</height>"
+        f"<depth></depth></size><object><name>car</name><bndbox><xmin>{xmin}</xmin><ymin>10</ymin>"
+        f"<xmax>60</xmax><ymax>30</ymax></bndbox>{extra}</object></annotation>"
+    )
+
+
+def zipped(path, files):
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, text in files.items():
+            archive.writestr(name, text)
+    return path
+
+
+@pytest.fixture
+def dataset(tmp_path):
+    return make_dataset(tmp_path / "set", {"a": None, "b": None})
+
+
+@pytest.mark.parametrize("out", ["folder", "archive.zip"])
+@pytest.mark.parametrize("layout", LABEL_FORMATS)
+def test_export_and_import_return_every_box_within_a_hundredth_of_a_pixel(tmp_path, layout, out):
+    rng, size, names = np.random.default_rng(0), (8191, 37), ["person", "Fußgänger & <co>", "a b"]
+    frames = dict.fromkeys(["1700000000.25", "straße 1", "nothing"])
+    source = store_of(make_dataset(tmp_path / "source", frames, json.dumps(names), size))
+    truth = {}
+    for stem, count in zip(frames, (40, 3, 0), strict=True):
+        xyxy = np.sort(rng.uniform(-0.1, 1.1, (count, 2, 2)).clip(0, 1) * size, axis=1)
+        xyxy = xyxy[(xyxy[:, 1] > xyxy[:, 0]).all(axis=1)].reshape(-1, 4).astype(np.float32)
+        truth[stem] = Detections.certain(xyxy, rng.integers(0, 3, len(xyxy)))
+        source.write(stem, truth[stem], size, Origin(tuple(names)))
+    target = make_dataset(tmp_path / "target", frames, json.dumps(names[::-1]), size)
+    rgbir("data", "export", tmp_path / "source", "--format", layout, "--out", tmp_path / out)
+    rgbir("data", "import", tmp_path / out, "--into", target, "--accept-empty")
+    for stem, boxes in truth.items():
+        found = Dataset.open(target).labels(stem, size)
+        np.testing.assert_allclose(found.xyxy, boxes.xyxy, atol=0.01, rtol=0)
+        assert (2 - found.class_ids).tolist() == boxes.class_ids.tolist()
+    before = contents(tmp_path / "source")
+    rgbir("data", "import", tmp_path / out, "--into", tmp_path / "source")
+    assert contents(tmp_path / "source") == before
+
+
+def test_pycocotools_loads_the_export(tmp_path):
+    loader = pytest.importorskip("pycocotools.coco")
+    make_dataset(tmp_path / "set", {"a": "1 0.2 0.2 0.2 0.2\n", "b": None})
+    rgbir("data", "export", tmp_path / "set", "--out", tmp_path / "out")
+    loaded = loader.COCO(tmp_path / "out/annotations/instances_default.json")
+    (box,) = loaded.loadAnns(loaded.getAnnIds(catIds=loaded.getCatIds(catNms=["car"])))
+    assert (box["bbox"], box["area"]) == ([20, 10, 40, 20], 800)
+    assert (tmp_path / "out/images/default" / loaded.imgs[box["image_id"]]["file_name"]).is_file()
+
+
+SAMPLES = {
+    "cvat coco": {"annotations/instances_Train.json": coco(attributes={"rotation": 0.0})},
+    "cvat coco, turned": {"x.json": coco(bbox=[30, 0, 20, 40], attributes={"rotation": 90})},
+    "cvat voc": {
+        "labelmap.txt": "# label:color_rgb:parts:actions\nbackground:0,0,0::\ncar:1,2,3::\n",
+        "ImageSets/Main/default.txt": "a\n",
+        "Annotations/a.xml": voc(extra="<part><name>wheel</name></part>"),
+    },
+    "cvat yolo 1.1": {
+        "obj.data": "classes = 2\ntrain = data/train.txt\nnames = data/obj.names\n",
+        "obj.names": "car\nperson\n",
+        "train.txt": "data/obj_train_data/a.jpg\n",
+        "obj_train_data/a.txt": CAR_LINE,
+    },
+    "cvat ultralytics": {
+        "data.yaml": "names:\n  0: car\n  1: person\npath: .\nFirst: First.txt\n",
+        "First.txt": "data/images/First/a.jpg\ndata/images/First/b.jpg\n",
+        "labels/First/a.txt": CAR_LINE,
+    },
+    "label studio coco": {"result.json": coco("images/3fa2b1c9-a.jpg", size=(None, None))},
+    "label studio voc": {"Annotations/0b1c2d3e__3fa2b1c9-a.xml": voc("20")},
+    "label studio yolo": {
+        "classes.txt": "car\nperson\n",
+        "notes.json": "{}",
+        "labels/3fa2b1c9-a.txt": CAR_LINE,
+    },
+    "labelled at half the size": {"x.json": coco(size=(100, 50), bbox=[10, 5, 20, 10])},
+    "saved on windows": {"task\\Result.JSON": "\ufeff" + coco("C:\\pictures\\a.JPG")},
+    "zipped on a mac": {"t/Annotations/a.XML": "\n" + voc(), "__MACOSX/t/._a.xml": "\0"},
+}
+
+
+@pytest.mark.parametrize("sample", SAMPLES)
+def test_a_tools_archive_gives_its_box_to_a_person(tmp_path, dataset, sample):
+    rgbir("data", "import", zipped(tmp_path / "in.zip", SAMPLES[sample]), "--into", dataset)
+    assert (boxes_of(dataset, "a"), boxes_of(dataset, "b")) == ([CAR], None)
+    assert store_of(dataset).origin("a").model is None
+    assert not list(dataset.glob(".*"))
+
+
+def test_a_review_covers_the_classes_that_the_tool_offered(tmp_path, dataset):
+    rgbir("data", "import", zipped(tmp_path / "in.zip", SAMPLES["cvat voc"]), "--into", dataset)
+    assert store_of(dataset).origin("a") == Origin(("car",))
+
+
+def test_a_name_that_an_upload_changed_finds_its_frame(tmp_path):
+    dataset = make_dataset(tmp_path / "set", {"drive (2) 7": None})
+    put(tmp_path, {"result.json": coco("/data/upload/1/3fa2b1c9-drive_2_7.jpg")})
+    rgbir("data", "import", tmp_path / "result.json", "--into", dataset)
+    assert boxes_of(dataset, "drive (2) 7") == [CAR]
+
+
+def test_untouched_frames_claim_nothing_new_unless_the_user_says_so(tmp_path, dataset):
+    store_of(dataset).write("a", Detections.empty(), SIZE, Origin(("person",), "net"))
+    rgbir("data", "export", dataset, "--out", tmp_path / "out")
+    assert "1 without boxes" in rgbir("data", "import", tmp_path / "out", "--into", dataset)
+    assert store_of(dataset).origins("ab") == {"a": Origin(("person",))}
+    rgbir("data", "import", tmp_path / "out", "--into", dataset, "--accept-empty")
+    assert store_of(dataset).origins("ab") == dict.fromkeys("ab", Origin(("person", "car")))
+
+
+def test_a_persons_labels_are_replaced_only_when_asked(tmp_path, dataset):
+    before = contents(put(dataset, {"labels/b.txt": "0 0.5 0.5 0.1 0.1\n"}))
+    source = put(tmp_path / "in", {"a.xml": voc(), "b.xml": voc()})
+    assert "b.txt" in rgbir("data", "import", source, "--into", dataset, status=1)
+    assert contents(dataset) == before
+    rgbir("data", "import", source, "--into", dataset, "--overwrite")
+    assert boxes_of(dataset, "b") == [CAR]
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        (["--rename", "van=car"], [CAR]),
+        (["--add-classes"], [("Van", *CAR[1:])]),
+        (["--rename", "Van=", "--accept-empty"], []),
+    ],
+)
+def test_an_unknown_class_is_renamed_added_or_dropped(tmp_path, dataset, options, expected):
+    source = put(tmp_path / "in", {"result.json": coco(name="Van")})
+    assert "unknown class 'Van'" in rgbir("data", "import", source, "--into", dataset, status=1)
+    rgbir("data", "import", source, "--into", dataset, *options)
+    assert boxes_of(dataset, "a") == expected
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({"x.json": coco("../../outside.jpg")}, "has no frame 'outside'"),
+        ({"../outside.xml": voc()}, "would lie outside"),
+        ({"..\\outside.xml": voc()}, "would lie outside"),
+        ({"x.json": coco(category_id=3)}, "in.zip/x.json, annotations[0]: no category"),
+        ({"x.json": coco(bbox=[20, 10, -4, 20])}, "not those of a box"),
+        ({"x.json": coco(bbox=[900, 10, 4, 20])}, "outside its 200×100 image"),
+        ({"x.json": coco(size=(100, 200))}, "labelled at 100×200"),
+        ({"x.json": '[{"data": {}}]'}, "is not COCO JSON"),
+        ({"x.json": '{"info":' + "[" * 100_000}, "is not COCO JSON"),
+        ({"a.xml": voc(), "b.xml": voc("20,5")}, "b.xml, object 1: <bndbox/xmin> should be"),
+        ({"a.xml": voc("nan")}, "not those of a box"),
+        ({"a.xml": voc(), "3fa2b1c9-a.xml": voc()}, "both label frame 'a'"),
+        ({"a.xml": '<!DOCTYPE a [<!ENTITY e "e">]>' + voc()}, "has a DOCTYPE"),
+        ({"annotations.xml": "<annotations/>"}, "is not Pascal VOC"),
+        ({"labels/a.txt": CAR_LINE}, "does not name its classes"),
+        ({"classes.txt": "car", "labels/a.txt": "\n0 20 10 60 30"}, "a.txt, line 2"),
+        ({"notes.md": ""}, "is not laid out as"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_fault_is_named_and_nothing_is_written(tmp_path, dataset, files, message):
+    source = zipped(tmp_path / "in.zip", files)
+    before = contents(tmp_path)
+    assert message in rgbir("data", "import", source, "--into", dataset, status=1)
+    assert contents(tmp_path) == before
+
+
+def test_a_cut_or_oversized_archive_is_refused(tmp_path, dataset, monkeypatch):
+    source = zipped(tmp_path / "in.zip", {"a.xml": voc()})
+    with monkeypatch.context() as patch:
+        patch.setattr(tree, "MAX_FILE_BYTES", 100)
+        assert "over the limit" in rgbir("data", "import", source, "--into", dataset, status=1)
+    source.write_bytes(source.read_bytes()[:100])
+    assert "not a readable zip" in rgbir("data", "import", source, "--into", dataset, status=1)
+
+
+def test_a_failed_export_leaves_nothing_and_none_overwrites(tmp_path, dataset):
+    put(tmp_path, {"mine.zip": "mine"})
+    assert "exists" in rgbir("data", "export", dataset, "--out", tmp_path / "mine.zip", status=1)
+    put(dataset, {"thermal/b.png": "not an image"})
+    assert "b.png" in rgbir("data", "export", dataset, "--out", tmp_path / "out", status=1)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["mine.zip", "set"]
+
+
+def test_the_exported_picture_shows_a_warm_object_in_the_dark_where_rgb_would(tmp_path):
+    thermal = np.random.default_rng(0).normal(7000, 3, (50, 100)).astype(np.uint16)
+    thermal[10:30, 20:30] += 300
+    files = {"rgb/a.png": np.full((100, 200, 3), 3, np.uint8), "thermal/a.png": thermal}
+    dataset = put(tmp_path / "set", files)
+    assert "calibrat" in rgbir("data", "export", dataset, "--out", tmp_path / "out", status=1)
+    shifted = np.array([[2, 0, 50.5], [0, 2, 0.5], [0, 0, 1]])
+    Calibration(shifted, (200, 100), (100, 50)).write(dataset / "calibration.yaml")
+    rgbir("data", "export", dataset, "--out", tmp_path / "out")
+    rows, columns = np.nonzero(read_rgb(tmp_path / "out/images/default/a.jpg")[..., 1] > 130)
+    found = [columns.min(), rows.min(), columns.max() + 1, rows.max() + 1]
+    np.testing.assert_allclose(found, [90, 20, 110, 60], atol=1)
