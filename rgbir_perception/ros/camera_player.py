@@ -23,7 +23,7 @@ from rgbir_perception.data.footage import (
     dataset_footage,
     simulated_footage,
 )
-from rgbir_perception.data.simulation import DEMO_SEED, SimulatedRig
+from rgbir_perception.data.simulation import DEMO_SEED, DEMO_THERMAL_CAMERA, SimulatedRig
 from rgbir_perception.ros.messages import header_message, image_message
 from rgbir_perception.ros.parameters import declare_settings
 from rgbir_perception.ros.program import ros_program
@@ -63,7 +63,8 @@ class CameraPlayer(Node):
             seconds = settings.duration or None
             self._footage = [dataset_footage(dataset, settings.dataset_rate, seconds)]
         else:
-            self._footage = simulated_footage(SimulatedRig(settings.seed))
+            rig = SimulatedRig(settings.seed, thermal_camera=DEMO_THERMAL_CAMERA)
+            self._footage = simulated_footage(rig)
         for footage in self._footage:
             footage.images(0)  # The first simulated frame builds the street.
         self._cameras = {

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 import os
 import random
 import tempfile
@@ -18,8 +19,9 @@ from rclpy.executors import SingleThreadedExecutor
 from rgbir_perception.core.errors import RgbirError
 from rgbir_perception.core.model_folder import DEFAULT_MODEL, find_model
 from rgbir_perception.core.model_spec import ModelSpec
+from rgbir_perception.core.rig import Basis
 from rgbir_perception.core.video import write_video
-from rgbir_perception.data.dataset import Dataset
+from rgbir_perception.data.dataset import CALIBRATION_FILE, Dataset
 from rgbir_perception.data.footage import DATASET_RATE_HZ, playable_stems
 from rgbir_perception.data.simulation import THERMAL_RATE_HZ, Conditions
 from rgbir_perception.inference.runtimes import BACKENDS
@@ -32,6 +34,7 @@ from rgbir_perception.ros.program import ros_program
 _SAFE_DOMAINS = range(1, 102)  # The ports of higher ones collide with Linux's ephemeral ports.
 _START_SECONDS = 120.0
 _LAST_RESULT_SECONDS = 0.5
+_LONGEST_CALIBRATION = 20.0
 
 
 @click.command()
@@ -62,6 +65,8 @@ def _run(folder: Path | None, model: str, backend: str, seconds: float, out: Pat
     if dataset:
         player["dataset"] = str(dataset.folder)
         detector["thermal.smoothing"] = 0.0  # One pair has nothing to do with the next.
+        if dataset.calibration:
+            detector["calibration_file"] = str(dataset.folder / CALIBRATION_FILE)
     summary = Summary()
 
     def show(moment: Moment) -> None:
@@ -73,6 +78,7 @@ def _run(folder: Path | None, model: str, backend: str, seconds: float, out: Pat
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="rgbir-demo-")))
         domain = _isolate(scratch)
+        detector["calibration.folder"] = str(scratch)
         stopped = stack.enter_context(ros_program())
         video = stack.enter_context(
             write_video(out, DATASET_RATE_HZ if dataset else THERMAL_RATE_HZ)
@@ -119,20 +125,39 @@ def _play(
     namespace = viewer.get_namespace()
     executor = SingleThreadedExecutor()
     executor.add_node(viewer)
-    with ExitStack() as nodes:
-        detector = NodeProcess("detector_node", namespace, detector_parameters, scratch)
-        nodes.callback(detector.stop)
-        player = NodeProcess("camera_player", namespace, player_parameters, scratch, large_images())
-        nodes.callback(player.stop)
-        started = playing = time.monotonic()
-        while not stopped() and time.monotonic() < playing + _LAST_RESULT_SECONDS:
-            if detector.has_finished() and not stopped():
-                raise RgbirError("the detector node was stopped before the demo had ended")
-            executor.spin_once(timeout_sec=0.1)
-            if not stopped() and not player.has_finished():
-                playing = time.monotonic()
-            if playing > started + _START_SECONDS and not viewer.stamps["rgb"]:
-                raise RgbirError(f"no frame arrived in {_START_SECONDS:g} s: {viewer.diagnosis}")
+
+    def drive(parameters: Mapping[str, object], done: Callable[[], bool]) -> None:
+        player = NodeProcess("camera_player", namespace, parameters, scratch, large_images())
+        try:
+            started = playing = time.monotonic()
+            while not done() and time.monotonic() < playing + _LAST_RESULT_SECONDS:
+                if detector.has_finished() and not stopped():
+                    raise RgbirError("the detector node was stopped before the demo had ended")
+                executor.spin_once(timeout_sec=0.1)
+                if not stopped() and not player.has_finished():
+                    playing = time.monotonic()
+                if playing > started + _START_SECONDS and not viewer.stamps["rgb"]:
+                    raise RgbirError(
+                        f"no frame arrived in {_START_SECONDS:g} s: {viewer.diagnosis}"
+                    )
+        finally:
+            player.stop()
+
+    def calibrated() -> bool:
+        return viewer.calibration == Basis.FOUND.value
+
+    detector = NodeProcess("detector_node", namespace, detector_parameters, scratch)
+    try:
+        if "dataset" not in player_parameters:
+            click.echo("Its two cameras differ in size and view, so the node first lines them up.")
+            viewer.since = math.inf
+            first_drive = {**player_parameters, "duration": _LONGEST_CALIBRATION}
+            drive(first_drive, lambda: stopped() or calibrated())
+            viewer.since = time.time_ns()
+        if not stopped():
+            drive(player_parameters, stopped)
+    finally:
+        detector.stop()
 
 
 if __name__ == "__main__":

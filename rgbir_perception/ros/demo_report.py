@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from rgbir_perception.core.detections import Detections
 from rgbir_perception.core.drawing import draw_detections
 from rgbir_perception.core.letterbox import Letterbox
+from rgbir_perception.core.rig import Basis
 from rgbir_perception.core.thermal import ThermalScaling
 from rgbir_perception.ros.demo_viewer import Moment
 
@@ -25,17 +26,35 @@ def side_by_side(
     """Colour on the left, and on the right thermal with the model's scaling."""
     grey = cv2.cvtColor(scaling.apply(moment.thermal), cv2.COLOR_GRAY2RGB)
     note = f"withheld: {moment.stats.withheld}" if moment.stats.withheld else f"{moment.time:.1f} s"
-    left = _panel(moment.rgb, moment.boxes, class_names, f"colour | {scene} | {note}")
-    right = _panel(np.asarray(grey), moment.thermal_boxes, class_names, "thermal")
+    left = _panel(
+        moment.rgb, moment.boxes, moment.track_ids, class_names, f"colour | {scene} | {note}"
+    )
+    caption = f"thermal | {_use(moment)}"
+    right = _panel(
+        np.asarray(grey), moment.thermal_boxes, moment.thermal_track_ids, class_names, caption
+    )
     return np.hstack([left, right])
 
 
+def _use(moment: Moment) -> str:
+    stats = moment.stats
+    if stats.fused:
+        return "fused, self-calibrated" if stats.calibration == Basis.FOUND.value else "fused"
+    if stats.rgb_used and stats.thermal_used:
+        return "alone, while the node calibrates"
+    return "alone" if stats.thermal_used else "not in use"
+
+
 def _panel(
-    image: NDArray[np.uint8], boxes: Detections, class_names: Sequence[str], caption: str
+    image: NDArray[np.uint8],
+    boxes: Detections,
+    track_ids: NDArray[np.int64] | None,
+    class_names: Sequence[str],
+    caption: str,
 ) -> NDArray[np.uint8]:
     letterbox = Letterbox((image.shape[1], image.shape[0]), _PANEL_WH)
     scaled = replace(boxes, xyxy=boxes.xyxy * letterbox.scale)
-    return draw_detections(letterbox.fit(image, 0), scaled, class_names, caption)
+    return draw_detections(letterbox.fit(image, 0), scaled, class_names, caption, track_ids)
 
 
 class Summary:
@@ -46,10 +65,13 @@ class Summary:
         self._detect_times: list[float] = []
         self._withheld: Counter[str] = Counter()
         self._dropped = 0
+        self._dropped_before: int | None = None
         self._found: defaultdict[str, list[NDArray[np.int64]]] = defaultdict(list)
 
     def add(self, moment: Moment, scene: str) -> None:
-        self._dropped = moment.stats.dropped
+        if self._dropped_before is None:
+            self._dropped_before = moment.stats.dropped
+        self._dropped = moment.stats.dropped - self._dropped_before
         if moment.stats.withheld:
             self._withheld[moment.stats.withheld] += 1
         elif moment.latency is not None:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
 from numpy.typing import NDArray
 from rclpy.node import Node
@@ -38,6 +39,8 @@ class Moment:
     latency: float | None
     """From the stamp to the arrival of `boxes` here. None if none came."""
     stats: FrameStats
+    track_ids: NDArray[np.int64] | None = None
+    thermal_track_ids: NDArray[np.int64] | None = None
 
 
 class DemoViewer(Node):
@@ -48,6 +51,9 @@ class DemoViewer(Node):
         """Of every frame received, in seconds."""
         self.runtime = "an unknown runtime"
         self.diagnosis = "the detector reported nothing"
+        self.calibration = ""
+        self.since: float = 0
+        """Frames and results from before this stamp, in nanoseconds, are passed over."""
         self._show = show
         self._images: dict[Camera, deque[Image]] = {c: deque(maxlen=_KEPT) for c in CAMERAS}
         self._boxes: dict[Camera, dict[int, tuple[Any, int]]] = {c: {} for c in CAMERAS}
@@ -70,13 +76,17 @@ class DemoViewer(Node):
         self.class_names = [entry.class_name for entry in message.class_map]
 
     def _on_image(self, camera: Camera, message: Image) -> None:
-        self._images[camera].append(message)
-        self.stamps[camera].append(_stamp(message) / SECOND)
+        if _stamp(message) >= self.since:
+            self._images[camera].append(message)
+            self.stamps[camera].append(_stamp(message) / SECOND)
 
     def _on_boxes(self, camera: Camera, message: Detection2DArray) -> None:
         self._boxes[camera][_stamp(message)] = (message, self.get_clock().now().nanoseconds)
 
     def _on_stats(self, message: FrameStats) -> None:
+        self.calibration = message.calibration
+        if _stamp(message) < self.since:
+            return
         # Topics arrive in no fixed order, so a result is shown when the next one comes.
         self._pending.append(message)
         self.flush(leave=1)
@@ -94,22 +104,28 @@ class DemoViewer(Node):
             min(self._images[camera], key=lambda image: abs(_stamp(image) - stamp))
             for camera in CAMERAS
         )
-        boxes, arrival = self._take_boxes("rgb", stamp)
+        boxes, track_ids, arrival = self._take_boxes("rgb", stamp)
+        thermal_boxes, thermal_track_ids, _ = self._take_boxes("thermal", _stamp(thermal))
         return Moment(
             time=stamp / SECOND - min(stamps[0] for stamps in self.stamps.values()),
             rgb=decode_rgb(rgb),
             thermal=decode_thermal(thermal),
             boxes=boxes,
-            thermal_boxes=self._take_boxes("thermal", _stamp(thermal))[0],
+            thermal_boxes=thermal_boxes,
             latency=None if arrival is None else (arrival - stamp) / SECOND,
             stats=stats,
+            track_ids=track_ids,
+            thermal_track_ids=thermal_track_ids,
         )
 
-    def _take_boxes(self, camera: Camera, stamp: int) -> tuple[Detections, int | None]:
+    def _take_boxes(
+        self, camera: Camera, stamp: int
+    ) -> tuple[Detections, NDArray[np.int64] | None, int | None]:
         if stamp not in self._boxes[camera]:
-            return Detections.empty(), None
+            return Detections.empty(), None, None
         message, arrival = self._boxes[camera].pop(stamp)
-        return detections_from_message(message, self.class_names), arrival
+        track_ids = np.array([int(detection.id) for detection in message.detections], np.int64)
+        return detections_from_message(message, self.class_names), track_ids, arrival
 
 
 def _stamp(message: Any) -> int:

@@ -18,7 +18,7 @@ from sensor_msgs.msg import Image
 
 from rgbir_perception.core.decoding import decode_rgb, decode_thermal
 from rgbir_perception.core.image_files import write_image
-from rgbir_perception.data.simulation import SimulatedRig
+from rgbir_perception.data.simulation import DEMO_THERMAL_CAMERA, SimulatedRig
 from rgbir_perception.ros.messages import nanoseconds
 
 
@@ -70,7 +70,7 @@ def test_simulated_frames_show_the_street_at_their_stamps_and_ctrl_c_is_clean():
         assert player.returncode == 0
 
     assert (colour[0].encoding, thermal[0].encoding) == ("rgb8", "mono16")
-    rig = SimulatedRig(7)
+    rig = SimulatedRig(7, thermal_camera=DEMO_THERMAL_CAMERA)
     # A busy machine may lose the first frames, so find which one came first.
     first = next(n for n in range(90) if np.array_equal(rig.rgb(n / 30), decode_rgb(colour[0])))
     start = stamps(colour)[0] - round(first / 30 * 1e9)

@@ -5,6 +5,7 @@ from rgbir_perception.data.simulation.conditions import CYCLE_SECONDS, Condition
 from rgbir_perception.data.simulation.labelled_frames import write_dataset
 from rgbir_perception.data.simulation.rig import (
     DEMO_SEED,
+    DEMO_THERMAL_CAMERA,
     RGB_RATE_HZ,
     THERMAL_RATE_HZ,
     SimulatedRig,
@@ -16,6 +17,7 @@ __all__ = [
     "CLASS_NAMES",
     "CYCLE_SECONDS",
     "DEMO_SEED",
+    "DEMO_THERMAL_CAMERA",
     "RGB_RATE_HZ",
     "THERMAL_RATE_HZ",
     "Camera",

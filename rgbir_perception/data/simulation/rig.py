@@ -16,6 +16,8 @@ from rgbir_perception.data.simulation.truth import GroundTruth
 from rgbir_perception.data.simulation.view import View
 
 DEMO_SEED = 0
+DEMO_THERMAL_CAMERA = Camera((384, 288), horizontal_fov_deg=42.0, roll_deg=2.0)
+"""Smaller and narrower than the colour camera, and mounted askew, as on a real rig."""
 RGB_RATE_HZ = 30.0
 THERMAL_RATE_HZ = 9.0
 _DEFAULT_CAMERA = Camera()
