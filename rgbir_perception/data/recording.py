@@ -55,6 +55,14 @@ class Recording(ABC):
         """What the camera's driver said of its lens, if that was recorded and is not empty."""
         return None
 
+    def first_frames(self) -> dict[Camera, Frame]:
+        first: dict[Camera, Frame] = {}
+        for frame in self:
+            first.setdefault(frame.camera, frame)
+            if len(first) == len(self.origins):
+                break
+        return first
+
     def pairs(self) -> Iterator[Pair]:
         """Every pair, and every frame without a partner, as the node would form them."""
         return pair_recording(self, self.settings.sync)

@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 import click
 import cv2
@@ -21,12 +22,12 @@ from rgbir_perception.core.model_folder import DEFAULT_MODEL, find_model
 from rgbir_perception.core.model_spec import ModelSpec
 from rgbir_perception.core.rig import Basis
 from rgbir_perception.core.video import write_video
-from rgbir_perception.data.dataset import CALIBRATION_FILE, Dataset
-from rgbir_perception.data.footage import DATASET_RATE_HZ, playable_stems
-from rgbir_perception.data.simulation import THERMAL_RATE_HZ, Conditions
+from rgbir_perception.data.simulation import Conditions
 from rgbir_perception.inference.runtimes import BACKENDS
+from rgbir_perception.ros.bag_player import BagSettings
 from rgbir_perception.ros.demo_environment import large_images, localhost_only
 from rgbir_perception.ros.demo_process import NodeProcess
+from rgbir_perception.ros.demo_programme import Programme, programme_of
 from rgbir_perception.ros.demo_report import Summary, rate, side_by_side
 from rgbir_perception.ros.demo_viewer import DemoViewer, Moment
 from rgbir_perception.ros.program import ros_program
@@ -38,39 +39,56 @@ _LONGEST_CALIBRATION = 20.0
 
 
 @click.command()
-@click.argument("dataset", required=False, type=click.Path(path_type=Path))
+@click.argument("source", default="")
+@click.argument("thermal_video", default="")
 @click.option("--model", default=DEFAULT_MODEL, show_default=True, help="A name or a folder.")
 @click.option("--backend", default="auto", show_default=True, type=click.Choice(BACKENDS))
-@click.option("--seconds", default=24.0, show_default=True, type=click.FloatRange(1, 3600))
+@click.option(
+    "--seconds", type=click.FloatRange(1, 3600), help="[default: 24, or the whole of a recording]"
+)
+@click.option("--rgb-topic", default="", help="A bag's colour topic.  [default: found]")
+@click.option("--thermal-topic", default="", help="A bag's thermal topic.  [default: found]")
+@click.option(
+    "--thermal-offset", default=0.0, help="Seconds added to a recording's thermal stamps."
+)
+@click.option("--calibration", default="", help="The rig's file.  [default: the node finds one]")
 @click.option(
     "--out",
     type=click.Path(path_type=Path),
     help="The video to write.  [default: runs/demo-N.mp4, with the first free N]",
 )
-def main(dataset: Path | None, model: str, backend: str, seconds: float, out: Path | None) -> None:
-    """Plays a simulated street, or the pairs of DATASET, through the detector node over DDS."""
+def main(
+    model: str,
+    backend: str,
+    seconds: float | None,
+    calibration: str,
+    out: Path | None,
+    **source: Any,
+) -> None:
+    """Plays a simulated street, or SOURCE, through the detector node over DDS.
+
+    SOURCE is a bag, a dataset, or a colour video that THERMAL_VIDEO follows.
+    """
     videos = (Path("runs", f"demo-{number}.mp4") for number in itertools.count(1))
+    detector: dict[str, object] = {"model": model, "backend": backend}
+    if calibration:
+        detector["calibration_file"] = calibration
     try:
-        _run(dataset, model, backend, seconds, out or next(v for v in videos if not v.exists()))
-    except RgbirError as error:
+        spec = ModelSpec.read(find_model(model))
+        programme = programme_of(BagSettings(**source, duration=seconds or 0.0))
+        detector = programme.detector_parameters | detector
+        _run(programme, spec, detector, out or next(v for v in videos if not v.exists()))
+    except (RgbirError, OSError) as error:
         raise click.ClickException(str(error)) from error
 
 
-def _run(folder: Path | None, model: str, backend: str, seconds: float, out: Path) -> None:
-    spec = ModelSpec.read(find_model(model))
-    dataset = Dataset.open(folder) if folder else None
-    source = _describe(dataset)
-    player: dict[str, object] = {"duration": seconds, "wait_for_subscribers": 2}
-    detector: dict[str, object] = {"model": model, "backend": backend}
-    if dataset:
-        player["dataset"] = str(dataset.folder)
-        detector["thermal.smoothing"] = 0.0  # One pair has nothing to do with the next.
-        if dataset.calibration:
-            detector["calibration_file"] = str(dataset.folder / CALIBRATION_FILE)
+def _run(programme: Programme, spec: ModelSpec, detector: dict[str, object], out: Path) -> None:
+    for fault in programme.faults:
+        click.echo(f"Warning: {fault}", err=True)
     summary = Summary()
 
     def show(moment: Moment) -> None:
-        scene = dataset.name if dataset else f"simulated {Conditions.at(moment.time).name}"
+        scene = programme.name or f"simulated {Conditions.at(moment.time).name}"
         summary.add(moment, scene)
         video.add(side_by_side(moment, viewer.class_names, spec.thermal, scene), moment.time)
 
@@ -80,12 +98,12 @@ def _run(folder: Path | None, model: str, backend: str, seconds: float, out: Pat
         domain = _isolate(scratch)
         detector["calibration.folder"] = str(scratch)
         stopped = stack.enter_context(ros_program())
-        video = stack.enter_context(
-            write_video(out, DATASET_RATE_HZ if dataset else THERMAL_RATE_HZ)
-        )
+        video = stack.enter_context(write_video(out, programme.video_rate))
         viewer = DemoViewer(f"/demo_{os.getpid()}", show)
-        click.echo(f"Playing {source}, on this machine only (ROS_DOMAIN_ID={domain}).")
-        _play(viewer, player, detector, scratch, stopped)
+        click.echo(
+            f"Playing {programme.description}, on this machine only (ROS_DOMAIN_ID={domain})."
+        )
+        _play(viewer, programme, detector, scratch, stopped)
         viewer.flush()
         if not summary.times:
             if stopped():
@@ -97,15 +115,8 @@ def _run(folder: Path | None, model: str, backend: str, seconds: float, out: Pat
     click.echo(f"Cameras   colour at {colour}, thermal at {thermal}")
     click.echo("\n".join(summary.lines(viewer.class_names)))
     click.echo(f"Video     {out}")
-    if not dataset:
+    if programme.name is None:
         click.echo("\nThe scene is simulated, so this says nothing about accuracy on real cameras.")
-
-
-def _describe(dataset: Dataset | None) -> str:
-    if dataset is None:
-        return "a simulated street, from day to night and smoke"
-    part = "the val split of " if dataset.has_split("val") else ""
-    return f"{part}{dataset.folder} ({len(playable_stems(dataset))} pairs)"
 
 
 def _isolate(scratch: Path) -> int:
@@ -117,7 +128,7 @@ def _isolate(scratch: Path) -> int:
 
 def _play(
     viewer: DemoViewer,
-    player_parameters: Mapping[str, object],
+    programme: Programme,
     detector_parameters: Mapping[str, object],
     scratch: Path,
     stopped: Callable[[], bool],
@@ -125,9 +136,10 @@ def _play(
     namespace = viewer.get_namespace()
     executor = SingleThreadedExecutor()
     executor.add_node(viewer)
+    player_parameters = programme.player_parameters | {"wait_for_subscribers": 2}
 
     def drive(parameters: Mapping[str, object], done: Callable[[], bool]) -> None:
-        player = NodeProcess("camera_player", namespace, parameters, scratch, large_images())
+        player = NodeProcess(programme.player, namespace, parameters, scratch, large_images())
         try:
             started = playing = time.monotonic()
             while not done() and time.monotonic() < playing + _LAST_RESULT_SECONDS:
@@ -148,7 +160,7 @@ def _play(
 
     detector = NodeProcess("detector_node", namespace, detector_parameters, scratch)
     try:
-        if "dataset" not in player_parameters:
+        if programme.name is None:
             click.echo("Its two cameras differ in size and view, so the node first lines them up.")
             viewer.since = math.inf
             first_drive = {**player_parameters, "duration": _LONGEST_CALIBRATION}

@@ -13,7 +13,7 @@ from diagnostic_msgs.msg import DiagnosticArray
 from numpy.typing import NDArray
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
-from sensor_msgs.msg import Image
+from sensor_msgs.msg import CompressedImage, Image
 from vision_msgs.msg import Detection2DArray, LabelInfo
 
 from rgbir_perception.core.decoding import decode_rgb, decode_thermal
@@ -62,6 +62,8 @@ class DemoViewer(Node):
             self.create_subscription(Detection2DArray, topic, partial(self._on_boxes, camera), 10)
             on_image = partial(self._on_image, camera)
             self.create_subscription(Image, f"{camera}/image_raw", on_image, _KEPT)
+            packed = f"{camera}/image_raw/compressed"
+            self.create_subscription(CompressedImage, packed, on_image, _KEPT)
         self.create_subscription(FrameStats, "frame_stats", self._on_stats, 10)
         self.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 10)
         latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)

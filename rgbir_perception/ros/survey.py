@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,6 +14,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.logging import LoggingSeverity
 
 from rgbir_perception.core.cadence import Cadence
+from rgbir_perception.core.camera_topics import candidates, may_be_a_camera
 from rgbir_perception.core.decoding import encoding_of
 from rgbir_perception.core.diagnosis import diagnose
 from rgbir_perception.core.frames import CAMERAS, Camera, Frame
@@ -29,9 +29,6 @@ from rgbir_perception.ros.settings import Delivery
 
 _POLL_SECONDS = 0.1
 _DISCOVERY_SECONDS = 4.0  # Fast DDS announces each process every three seconds.
-_NOT_A_CAMERA = re.compile(r"/(detections|fused)/image|depth", re.IGNORECASE)
-_THERMAL_NAME = re.compile(r"thermal|boson|lepton|optris|seek|lwir", re.IGNORECASE)
-_THERMAL_ENCODING = re.compile(r"mono16|16[US]C1|32FC1")
 
 
 @dataclass
@@ -138,15 +135,10 @@ def _watch_pair(
 def _camera_topics(published: Sequence[str]) -> list[str]:
     """A camera that publishes both raw and compressed counts once."""
     names = {topic.removesuffix("/compressed") for topic in published}
-    return sorted(name for name in names if not _NOT_A_CAMERA.search(name))
+    return sorted(filter(may_be_a_camera, names))
 
 
 def _recognise(streams: Mapping[str, Stream]) -> dict[Camera, str]:
     """Only where there is one candidate."""
-    thermal = [topic for topic in streams if _THERMAL_NAME.search(topic)] or [
-        topic for topic, stream in streams.items() if _THERMAL_ENCODING.match(stream.encoding)
-    ]
-    rgb = [topic for topic in streams if topic not in thermal]
-    return {
-        c: found[0] for c, found in zip(CAMERAS, (rgb, thermal), strict=True) if len(found) == 1
-    }
+    found = candidates({topic: stream.encoding for topic, stream in streams.items()}, CAMERAS)
+    return {camera: found[camera][0] for camera in CAMERAS if len(found[camera]) == 1}

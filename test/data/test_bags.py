@@ -27,6 +27,7 @@ from rgbir_perception.core.decoding import decode_rgb, decode_thermal
 from rgbir_perception.core.errors import RgbirError
 from rgbir_perception.core.frames import SECOND
 from rgbir_perception.data.bags import compression
+from rgbir_perception.data.bags.bag import open_bag
 from rgbir_perception.data.sources import Reading, open_recording
 
 REAL_BAGS = Path(__file__).parents[3] / "shared/data/bags"
@@ -213,6 +214,21 @@ def test_a_bag_written_one_topic_after_the_other_in_an_odd_folder(tmp_path, stor
     assert (len(pairs), faults) == (PAIRS, [])
 
 
+def test_an_mcap_file_without_chunks_or_index(originals, tmp_path):
+    """As rosbag2's `fastwrite` preset writes it."""
+    data = next(originals["mcap", None].glob("*.mcap")).read_bytes()
+    records, at = [data[:8]], 8
+    while at < len(data) - 8:
+        kind, length = struct.unpack_from("<BQ", data, at)
+        if kind in (0x01, 0x06):  # The header, and what a chunk holds.
+            records.append(data[at + 49 * (kind == 0x06) : at + 9 + length])
+        at += 9 + length
+    ending = struct.pack("<BQ4xBQ20x", 0x0F, 4, 0x02, 20) + data[:8]
+    (tmp_path / "fast.mcap").write_bytes(b"".join(records) + ending)
+    pairs, faults = read(tmp_path / "fast.mcap")
+    assert (len(pairs), faults) == (PAIRS, [])
+
+
 def test_a_chunk_past_the_limit_is_refused(originals, monkeypatch):
     monkeypatch.setattr(compression, "MAX_BLOCK_BYTES", 1000)
     with pytest.raises(RgbirError, match="over the limit"):
@@ -292,3 +308,22 @@ def test_candidates_are_listed_and_can_be_chosen(tmp_path):
 def test_real_bags_say_what_they_lack(name, lack):
     with pytest.raises(RgbirError, match=lack):
         read(REAL_BAGS / name)
+
+
+@pytest.mark.skipif(not REAL_BAGS.is_dir(), reason="the public sample bags are not here")
+@pytest.mark.parametrize(
+    "name",
+    ["ros1_compressed.bag", "sqlite_images/images.bag_0.db3", "mcap_split_no_images/wbag_0.mcap"],
+)
+def test_real_files_without_their_index_give_the_same_messages(name, tmp_path):
+    data = (REAL_BAGS / name).read_bytes()
+    spoilt = tmp_path / Path(name).name
+    # SQLite's list of tables follows its 100-byte header.
+    spoilt.write_bytes(data[:100] + bytes(8) + data[108:] if name.endswith("db3") else data[:-12])
+    with open_bag(REAL_BAGS / name) as whole, open_bag(spoilt) as bag:
+        assert bag.counts == whole.counts != {}
+        found, expected = (
+            [(p.stamp, bytes(p.message.data)) for p in b.pictures(b.image_topics)]
+            for b in (bag, whole)
+        )
+        assert found == expected

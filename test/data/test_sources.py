@@ -1,5 +1,6 @@
 """Bags, video files and datasets, read through one door."""
 
+import cv2
 import numpy as np
 import pytest
 from generated_bags import (
@@ -124,3 +125,16 @@ def test_the_lens_comes_from_the_camera_info_beside_the_images(tmp_path, storage
     with open_recording(write_bag(tmp_path / "drive.bag", messages, storage)) as recording:
         assert recording.camera_info("rgb").lens.focal == (50, 50)
         assert recording.camera_info("thermal") is None
+
+
+@pytest.mark.skipif(not hasattr(cv2, "VIDEOWRITER_PROP_DEPTH"), reason="this OpenCV is too old")
+def test_a_16_bit_video_keeps_its_values(tmp_path):
+    options = [cv2.VIDEOWRITER_PROP_DEPTH, cv2.CV_16U, cv2.VIDEOWRITER_PROP_IS_COLOR, 0]
+    path, codec = tmp_path / "raw.mkv", cv2.VideoWriter.fourcc(*"FFV1")
+    writer = cv2.VideoWriter(str(path), cv2.CAP_FFMPEG, codec, 9, (64, 48), options)
+    if not writer.isOpened():
+        pytest.skip("this OpenCV writes no 16-bit video")
+    writer.write(thermal_at(0))
+    writer.release()
+    with open_recording(path, need_both=False) as recording:
+        assert np.array_equal(recording.first_frames()["thermal"].message, thermal_at(0))

@@ -16,6 +16,7 @@ import yaml
 
 pytest.importorskip("rclpy")
 
+from generated_bags import RGB, THERMAL, camera, rgb_at, thermal_at, write_bag
 from rgbir_perception.msg import FrameStats
 
 from rgbir_perception.core.detections import Detections
@@ -102,6 +103,20 @@ def test_a_dataset_with_mixed_sizes_and_a_number_for_a_name_plays_its_val_split(
     assert "the val split of 2024 (4 pairs)" in output and "simulated" not in output
     assert 1 <= int(re.search(r"Results +(\d+)", output)[1]) <= 4
     assert cv2.VideoCapture(str(tmp_path / "pairs.avi")).read()[0]
+
+
+@pytest.mark.parametrize("thermal_clock", [0, -3 * 3600])
+def test_a_bag_plays_to_its_end_whatever_its_clocks(start, tmp_path, thermal_clock):
+    messages = [
+        *camera(RGB, rgb_at, 20, 3, codec="jpeg"),
+        *camera(THERMAL, thermal_at, 10, 3, clock=thermal_clock),
+    ]
+    write_bag(tmp_path / "drive", messages)
+    code, output, errors = finish(start("drive", "--out", "drive.avi"))
+    assert (code, errors) == (0, "")
+    assert f"drive ({RGB} and {THERMAL})" in output and "simulated" not in output
+    assert 1 <= int(re.search(r"Results +(\d+)", output)[1]) <= 90
+    assert cv2.VideoCapture(str(tmp_path / "drive.avi")).read()[0]
 
 
 def test_ctrl_c_keeps_what_was_seen(start, tmp_path):

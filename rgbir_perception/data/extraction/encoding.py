@@ -7,6 +7,7 @@ import struct
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 from isal import isal_zlib
 from numpy.typing import NDArray
@@ -24,8 +25,8 @@ def save(stem: Path, image: NDArray[Any], original: Message | None, colour_forma
     if original is not None and (file := _as_file(original)):
         suffix, payload = file
     elif image.ndim == 3 and colour_format == "jpg":
-        write_image(stem.with_suffix(".jpg"), image)
-        return stem.with_suffix(".jpg")
+        suffix = ".jpg"
+        payload = cv2.imencode(suffix, cv2.cvtColor(image, cv2.COLOR_RGB2BGR))[1].tobytes()
     elif image.dtype in (np.uint8, np.uint16):
         suffix, payload = ".png", encode_png(image)
     else:

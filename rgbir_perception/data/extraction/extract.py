@@ -142,13 +142,9 @@ class _Job:
 
 def _identity(recording: Recording) -> str:
     """From the first frame of each camera, which outlasts renaming, converting and a cut."""
-    first: dict[str, bytes] = {}
-    for frame in recording:
-        if frame.camera not in first:
-            first[frame.camera] = b"%d " % frame.stamp + bytes(frame.message.data)
-        if len(first) == len(CAMERAS):
-            break
-    return hashlib.sha256(b"".join(first[camera] for camera in sorted(first))).hexdigest()[:16]
+    first = recording.first_frames()
+    parts = (b"%d " % first[c].stamp + bytes(first[c].message.data) for c in sorted(first))
+    return hashlib.sha256(b"".join(parts)).hexdigest()[:16]
 
 
 def _sizes_in(folder: Path) -> list[tuple[int, int]]:

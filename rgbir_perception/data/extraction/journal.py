@@ -19,7 +19,7 @@ import msgspec
 from rgbir_perception.core.documents import check_format, read_text
 from rgbir_perception.core.errors import RgbirError
 from rgbir_perception.core.frames import CAMERAS
-from rgbir_perception.data.dataset import SPLITS
+from rgbir_perception.data.dataset import SPLITS, read_list
 
 FORMAT = 1
 JOURNAL_FILE = "frames.jsonl"
@@ -82,7 +82,8 @@ class Journal:
     def settle(self) -> None:
         """Reads what is on disk, and finishes the frame that an interruption left half added."""
         self.entries = self._read()
-        self.split_of = {stem: split for split in SPLITS for stem in self._listed(split)}
+        lists = (path for split in SPLITS if (path := self.folder / f"{split}.txt").exists())
+        self.split_of = {stem: path.stem for path in lists for stem in read_list(path)}
         if not self.drafts.exists():
             return
         for entry in self.entries[-1:]:
@@ -99,11 +100,6 @@ class Journal:
 
     def _target(self, draft: Path) -> Path:
         return self.folder / draft.parent.name / draft.name
-
-    def _listed(self, split: str) -> list[str]:
-        path = self.folder / f"{split}.txt"
-        lines = read_text(path).splitlines() if path.exists() else []
-        return [line.strip() for line in lines if line.strip()]
 
     def _read(self) -> list[Entry]:
         path, entries = self.folder / JOURNAL_FILE, []
