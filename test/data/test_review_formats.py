@@ -171,6 +171,7 @@ def test_an_unknown_class_is_renamed_added_or_dropped(tmp_path, dataset, options
         ({"../outside.xml": voc()}, "would lie outside"),
         ({"..\\outside.xml": voc()}, "would lie outside"),
         ({"x.json": coco(category_id=3)}, "in.zip/x.json, annotations[0]: no category"),
+        ({"x.json": coco(name=" ")}, "cannot be the name of a class"),
         ({"x.json": coco(bbox=[20, 10, -4, 20])}, "not those of a box"),
         ({"x.json": coco(bbox=[900, 10, 4, 20])}, "outside its 200×100 image"),
         ({"x.json": coco(size=(100, 200))}, "labelled at 100×200"),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -31,6 +32,8 @@ class Box(NamedTuple):
 
 def checked_box(where: str, name: str, corners: Sequence[float], degrees: float = 0) -> Box:
     """From left, top, right and bottom. A rotated box gives the upright one around it."""
+    if not name.strip() or re.search(r"[\x00-\x1f]", name.strip()):
+        raise RgbirError(f"{where}: {name!r} cannot be the name of a class")
     left, top, right, bottom = corners
     if not (all(map(math.isfinite, (*corners, degrees))) and left <= right and top <= bottom):
         raise RgbirError(f"{where}: the corners {tuple(corners)} are not those of a box")

@@ -64,7 +64,7 @@ def _labels(tree: Tree) -> dict[str, ImageLabels]:
         if labels:
             return labels
     raise RgbirError(
-        f"{tree.root} holds neither annotation1024.txt nor Annotations1024/, nor those for 512"
+        f"{tree.root} lists no vehicle in annotation1024.txt, Annotations1024/ or those for 512"
     )
 
 

@@ -94,11 +94,9 @@ def _parse(path: Path) -> ElementTree.Element:
 
 
 def _box(element: ElementTree.Element, where: str) -> Box:
-    if not (name := element.findtext("name", "").strip()):
-        raise RgbirError(f"{where} has no <name>")
     corners = [_number(element, f"bndbox/{tag}", where) for tag in _CORNERS]
     degrees = _number(element, "attributes/attribute[name='rotation']/value", where, "0")
-    return checked_box(where, name, corners, degrees)
+    return checked_box(where, element.findtext("name", ""), corners, degrees)
 
 
 def _number(element: ElementTree.Element, tag: str, where: str, default: str = "") -> float:
