@@ -27,7 +27,7 @@ _Row = tuple[float, float, float]
 _SIDES = np.array([[0, 0.5], [0.5, 0], [1, 0.5], [0.5, 1]])
 
 
-class _File(msgspec.Struct, kw_only=True, omit_defaults=True):
+class _File(msgspec.Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
     format: int | None = None
     rgb_size: Size
     thermal_size: Size

@@ -15,6 +15,9 @@ from rgbir_perception.core.tracking_motion import Floats, Motion, coordinates, s
 PATIENCE = 1.5
 """How many seconds an object may go unseen and keep its number."""
 
+_MOST_UNSEEN = 100
+"""At a low score threshold, each frame leaves hundreds of boxes that never come again."""
+
 # Costs, on the scale of `Motion.surprise`. A match must cost less than a new track does.
 _NEW_TRACK = 22.0
 _OTHER_CLASS = 15.0
@@ -26,6 +29,7 @@ _JOLT = 10.0
 _JOLT_SPEED = 15.0
 """How fast a turn or a bump may move a box, in its own sizes a second."""
 _JOLT_GUESSES = 8
+_JOLT_WITNESSES = 24
 
 
 class Tracker:
@@ -72,8 +76,10 @@ class Tracker:
         ids = np.empty(len(found), np.int64)
         ids[new] = list(itertools.islice(self._new_ids, len(found) - len(old)))
         ids[old] = self._ids[tracks]
-        unseen = time - self._last_seen <= PATIENCE
-        unseen[tracks] = False
+        waiting = time - self._last_seen <= PATIENCE
+        waiting[tracks] = False
+        unseen = np.flatnonzero(waiting)
+        unseen = unseen[np.argsort(-self._sightings[unseen], kind="stable")[:_MOST_UNSEEN]]
 
         self._time = time
         self._motion = Motion(np.concatenate([seen.state, motion.state[unseen]]))
@@ -94,25 +100,31 @@ class Tracker:
             + _OTHER_CLASS * (self._class_ids[:, None] != found.class_ids)
         )
         motion = self._motion.after(elapsed)
-        costs = motion.surprise(boxes) + handicaps
-        best, expected = _gain(costs), min(len(boxes), np.count_nonzero(unseen_for == 0))
-        if elapsed and best < expected * _NEW_TRACK / 3:
-            # Little fits, so perhaps the camera has turned, which moves every box alike.
-            predicted = motion
-            for shift, cost in _jolts(predicted.boxes[unseen_for == 0], boxes, elapsed):
-                moved = predicted.shifted(shift)
-                moved_costs = moved.surprise(boxes) + handicaps
-                if (gain := _gain(moved_costs) - cost) > best:
-                    best, motion, costs = gain, moved, moved_costs
-        return motion, assign(costs)
+        # The first tracks are the last frame's boxes, and a detector gives its best boxes first.
+        recent = min(np.count_nonzero(unseen_for == 0), _JOLT_WITNESSES)
+        if elapsed:
+            witnesses = Motion(motion.state[:recent]), boxes[:_JOLT_WITNESSES]
+            motion = motion.shifted(
+                _jolt(*witnesses, handicaps[:recent, :_JOLT_WITNESSES], elapsed)
+            )
+        return motion, assign(motion.surprise(boxes) + handicaps)
 
 
-def _gain(costs: Floats) -> float:
-    """Roughly what the best matching would save."""
-    return -float(costs.min(axis=0, initial=0).sum())
+def _jolt(motion: Motion, boxes: Floats, handicaps: Floats, elapsed: float) -> Floats:
+    """How far a turn or a bump has moved every box alike. It is sought only if little fits."""
+
+    def gain(shift: Floats) -> float:
+        costs = motion.shifted(shift).surprise(boxes) + handicaps
+        return -float(costs.min(axis=0, initial=0).sum())
+
+    still = np.zeros(2)
+    if gain(still) >= min(handicaps.shape) * _NEW_TRACK / 3:
+        return still
+    guesses = [(still, 0.0), *_guesses(motion.boxes, boxes, elapsed)]
+    return max(guesses, key=lambda guess: gain(guess[0]) - guess[1])[0]
 
 
-def _jolts(expected: Floats, boxes: Floats, elapsed: float) -> list[tuple[Floats, float]]:
+def _guesses(expected: Floats, boxes: Floats, elapsed: float) -> list[tuple[Floats, float]]:
     """Shifts that would put a track on a box of its own size nearby, each with its cost."""
     misses = boxes - expected[:, None]
     squares = (misses / sizes(boxes)) ** 2
