@@ -5,7 +5,8 @@
 
 Speed is wall time against a plain `rosbags` and `cv2.imwrite` loop that saves the same pairs in the
 same formats. The two take turns, each as a fresh process, on a bag in the page cache. Calibration
-takes a fixed few seconds and the loop has none, so it is off for speed and on for memory.
+takes a fixed few seconds and the loop has none, so it is off for speed. Memory is given with and
+without it: its own peak goes by how many different scenes its 20 pairs show.
 """
 
 import os
@@ -150,12 +151,13 @@ def main(speed_gb, memory_gb, rounds, scratch):
     for gigabytes in memory_gb:
         with tempfile.TemporaryDirectory(dir=scratch) as folder:
             write_bag(Path(folder, "bag"), scenes, *RIGS["raw 1920×1080"], gigabytes)
-            _, output = run(
-                EXTRACT, "bag", "extract", Path(folder, "bag"), "--out", Path(folder, "out")
-            )
-            click.echo(
-                f"Peak memory, {gigabytes:g} GB raw: {int(output.split()[-1]) * 1024 / 1e6:.0f} MB"
-            )
+            for option in ("--no-calibrate", "--calibrate"):
+                out = Path(folder, option.lstrip("-"))
+                _, output = run(
+                    EXTRACT, "bag", "extract", out.with_name("bag"), "--out", out, option
+                )
+                peak = int(output.split()[-1]) * 1024 / 1e6
+                click.echo(f"Peak memory, {gigabytes:g} GB raw, {option}: {peak:.0f} MB")
 
 
 if __name__ == "__main__":
