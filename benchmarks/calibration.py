@@ -64,6 +64,25 @@ def simulated(seed, rigs):
         run(name, [(rig.rgb(t), rig.thermal(t)) for t in times], truth)
 
 
+def glimpses(seed, count):
+    """One to three pairs, in any light: where a wrong answer is most likely to be believed."""
+    random, errors = np.random.default_rng(seed), []
+    for index in range(count):
+        wide, ratio = random.uniform(50, 90), 3 ** random.uniform(-1, 1)
+        rgb = Camera((640, 480), wide / max(ratio, 1))
+        thermal = Camera(THERMAL_SIZES[index % 4], wide * min(ratio, 1), random.uniform(-10, 10))
+        rig = SimulatedRig(seed + index, rgb, thermal)
+        times = random.uniform(0, CYCLE_SECONDS, 1 + index % 3)
+        result = estimate([Evidence.of(rig.rgb(t), rig.thermal(t)) for t in times])
+        if isinstance(result, Estimate):
+            truth = Calibration(rig.thermal_to_rgb, rgb.size_wh, thermal.size_wh)
+            errors.append(error(truth, result.calibration))
+    print(
+        f"one to three pairs: {len(errors)} of {count} accepted; "
+        f"median {np.median(errors):.2f} px, worst {max(errors):.2f} px"
+    )
+
+
 def look_alike(seed):
     """Two seeds share their lamp posts, crossings and markings, and pass them in step."""
     for index, (darkness, step) in enumerate(itertools.product((0, 1), (0.3, 1.1, 1.7))):
@@ -215,10 +234,13 @@ def main():
     cv2.setNumThreads(1)
     if arguments.rigs:
         simulated(arguments.seed, arguments.rigs)
+        glimpses(arguments.seed, 5 * arguments.rigs)
         look_alike(arguments.seed)
     footage = {folder.name: registered(folder) for folder in arguments.registered}
     for name, pairs in footage.items():
-        unrelated(f"{name}, out of step", pairs, pairs[::-1])
+        # Fixed cameras show the same scene at other times, so these pairs are not all unrelated.
+        late = [(one[0], other[1]) for one, other in zip(pairs, pairs[::-1], strict=True)]
+        run(f"{name}, out of step", late, Calibration.identity(pairs[0][0].shape[1::-1]))
     for one, other in itertools.permutations(footage, 2):
         unrelated(f"{one} with {other}", footage[one], footage[other])
     if arguments.unregistered:

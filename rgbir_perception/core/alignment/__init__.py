@@ -1,8 +1,8 @@
 """Lining the two cameras up from ordinary footage, with no target and no first guess.
 
-`evidence` keeps what is needed of a pair, and `edges` turns it into what both spectra share.
-`search` tries every plausible pose on thumbnails, `refinement` sharpens the best ones, and
-`estimation` and `checking` decide whether to believe the result.
+`evidence` keeps what is needed of a pair, `edges` turns it into what both spectra share, and
+`footage` pools the pairs. `search` tries every plausible pose on thumbnails, and `refinement`
+sharpens the best ones by `fitting`. `estimation` and `checking` give the verdicts.
 """
 
 from rgbir_perception.core.alignment.checking import Check, Verdict, check

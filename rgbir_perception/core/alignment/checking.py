@@ -6,15 +6,15 @@ import enum
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rgbir_perception.core.alignment.edges import Footage
 from rgbir_perception.core.alignment.evidence import Evidence, common_sizes, faults, usable
+from rgbir_perception.core.alignment.footage import Footage
 from rgbir_perception.core.alignment.refinement import REFERENCE_WIDTH, best_match
 from rgbir_perception.core.alignment.search import search_near
 from rgbir_perception.core.calibration import Calibration
 
 _MOST_PAIRS = 12
 _CANDIDATES = 3
-_TOLERANCE = 5.0
+TOLERANCE = 5.0
 """At the reference width. Parallax alone puts real, registered cameras up to four pixels apart."""
 
 
@@ -45,7 +45,7 @@ def check(evidence: Sequence[Evidence], calibration: Calibration) -> Check:
         return Check(Verdict.UNSURE, None, "the footage does not show how the cameras line up")
 
     offset = footage.calibration(match.thermal_to_rgb).distance_to(calibration)
-    excess = offset * REFERENCE_WIDTH / calibration.rgb_size[0] - _TOLERANCE
+    excess = offset * REFERENCE_WIDTH / calibration.rgb_size[0] - TOLERANCE
     if excess <= 0:
         return Check(Verdict.CONFIRMED, offset, f"the cameras line up within {offset:.1f} px")
     if excess > 2 * match.uncertainty:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rgbir_perception.core.alignment.edges import Footage
 from rgbir_perception.core.alignment.evidence import Evidence, faults, usable
+from rgbir_perception.core.alignment.footage import Footage
 from rgbir_perception.core.alignment.refinement import REFERENCE_WIDTH, Match, best_match
 from rgbir_perception.core.alignment.search import search
 from rgbir_perception.core.calibration import Calibration
@@ -15,8 +15,6 @@ from rgbir_perception.core.lens import Lens
 WANTED_PAIRS = 20
 MOST_PAIRS = 60
 """Of more than this, an evenly spread choice is used."""
-
-_CANDIDATES = 8
 
 
 @dataclass(frozen=True)
@@ -44,7 +42,8 @@ def estimate(
     if not pairs:
         return Refusal(faults(evidence))
     footage = Footage(pairs, rgb_lens, thermal_lens)
-    match = best_match(footage, search(footage, _CANDIDATES))
+    # With few pairs the right pose stands out less on thumbnails, and trying one costs less.
+    match = best_match(footage, search(footage, count=max(8, 32 // len(pairs))))
     if match is None or match.confidence < 0.5:
         return Refusal("; ".join(filter(None, (faults(evidence), _doubt(match, footage)))))
     uncertainty = match.uncertainty * footage.rgb.size[0] / REFERENCE_WIDTH

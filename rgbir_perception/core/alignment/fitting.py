@@ -71,7 +71,7 @@ class Tiles:
         near = (np.abs(self._centres[:, None] - self._centres) < _NEAR * size).all(axis=2)
         heights = np.maximum(near @ heights / near.sum(axis=1), 0)
         agreement /= (heights + 0.2 * heights.mean() + 1e-9)[:, None, None]
-        slope = np.stack(np.gradient(agreement, axis=(2, 1)), axis=-1)
+        slope = np.stack([np.gradient(agreement, axis=axis) for axis in (2, 1)], axis=-1)
         curvature = -np.concatenate(np.gradient(slope, axis=(2, 1)), axis=-1)
         self._derivatives = np.concatenate([slope, curvature], axis=-1)
 

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from rgbir_perception.core.alignment.edges import FAINT, Footage, Matrix, correlate, shift
+from rgbir_perception.core.alignment.edges import FAINT, Matrix, correlate, shift
 from rgbir_perception.core.alignment.fitting import Lost, Tiles
+from rgbir_perception.core.alignment.footage import Footage
 
 REFERENCE_WIDTH = 640
 """Limits in pixels are for an RGB image scaled to this width."""
@@ -22,6 +23,9 @@ _PIXEL_BLUR = 0.6
 _FINALISTS = 3
 _PEAK_RADIUS = 5
 _SAME = 0.025
+"""Two mappings are one if they differ by less than this share of the overlap."""
+
+# Set between what related and unrelated footage scored; benchmarks/calibration.py tries them.
 _LEAST_STRENGTH = 8.0
 _CLEAR = 3.0
 """Grey levels a pixel: a slope that is no noise."""
@@ -72,8 +76,9 @@ class Match:
 
 
 def best_match(footage: Footage, candidates: Sequence[Matrix]) -> Match | None:
-    ranked = _heat(footage, candidates, _COARSE)
-    ranked = _heat(footage, [matrix for _, matrix in ranked[:_FINALISTS]], _MIDDLE)
+    """Improves the candidates in rounds that ever fewer survive. None if all of them stray."""
+    ranked = _round(footage, candidates, _COARSE)
+    ranked = _round(footage, [matrix for _, matrix in ranked[:_FINALISTS]], _MIDDLE)
     if not ranked:
         return None
     matrix = ranked[0][1]
@@ -93,7 +98,7 @@ def best_match(footage: Footage, candidates: Sequence[Matrix]) -> Match | None:
     return Match(matrix, fit.model, uncertainty, strength, lead, likeness)
 
 
-def _heat(footage: Footage, candidates: Sequence[Matrix], side: int) -> list[tuple[float, Matrix]]:
+def _round(footage: Footage, candidates: Sequence[Matrix], side: int) -> list[tuple[float, Matrix]]:
     """Improves each candidate, and ranks those that stay distinct."""
     results = []
     for matrix in candidates:

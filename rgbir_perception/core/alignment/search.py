@@ -14,7 +14,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from rgbir_perception.core.alignment.edges import Edges, Film, Footage, Matrix, correlate, shift
+from rgbir_perception.core.alignment.edges import Edges, Film, Matrix, correlate, shift
+from rgbir_perception.core.alignment.footage import Footage
 from rgbir_perception.core.calibration import Size
 
 # A zoom is the wider view's extent over the narrower one's. Angles of 90° and 30° make 3.7.
@@ -96,7 +97,7 @@ def _weights(
 ) -> NDArray[np.float32]:
     """At each offset, one over the agreement that chance would give; zero beyond the overhang."""
     fixed, moving = (
-        Edges(cv2.merge([energy, 0 * energy])[None]).spectra(canvas)
+        Edges(np.dstack([energy, np.zeros_like(energy)])[None]).spectra(canvas)
         for energy in (scene.energy(), template.energy())
     )
     variance = np.roll(correlate(fixed, moving), overhang[::-1], (0, 1))
