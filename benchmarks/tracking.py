@@ -31,7 +31,8 @@ def overlaps(a, b):
 def imperfect(boxes, rng):
     sizes = np.tile(boxes.xyxy[:, 2:] - boxes.xyxy[:, :2], 2)
     xyxy = boxes.xyxy + (JITTER * sizes * rng.standard_normal(sizes.shape)).astype(np.float32)
-    return Detections.certain(xyxy, boxes.class_ids)[rng.random(len(boxes)) > MISSES]
+    scores = rng.uniform(0.5, 0.9, len(boxes)).astype(np.float32)
+    return Detections(xyxy, scores, boxes.class_ids)[rng.random(len(boxes)) > MISSES]
 
 
 def steady_objects(seed, seconds, rate, detector):
@@ -50,7 +51,8 @@ def steady_objects(seed, seconds, rate, detector):
             if not clear[index]:
                 stays[identity] += 1
             elif fits[index].max(initial=0) >= 0.5:
-                box = fits[index].argmax()
+                # Of a detector's boxes, the surest that fits, as in COCO.
+                box = (fits[index] >= 0.5).argmax() if detector else fits[index].argmax()
                 if fits[:, box].argmax() == index:
                     ids_by_stay[identity, stays[identity]].append(ids[box])
     steady = {}

@@ -62,7 +62,10 @@ def command(
         made = from_kalibr(chain, kalibr, distance, rgb_camera, thermal_camera)
     elif source:
         sizes = _size(rgb_size, rgb, "rgb"), _size(thermal_size, thermal, "thermal")
-        lenses = rgb and rgb.lens_for(sizes[0]), thermal and thermal.lens_for(sizes[1])
+        lenses = (
+            rgb.lens_for(sizes[0]) if rgb else None,
+            thermal.lens_for(sizes[1]) if thermal else None,
+        )
         if points:
             made = from_points(source, sizes, lenses)
         else:

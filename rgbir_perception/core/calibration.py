@@ -178,7 +178,8 @@ class Calibration:
         return _carry(points, self.thermal_lens, self.thermal_to_rgb, self.rgb_lens)
 
     def points_to_thermal(self, points: ArrayLike) -> Points:
-        return _carry(points, self.rgb_lens, np.linalg.inv(self.thermal_to_rgb), self.thermal_lens)
+        inverse = np.asarray(np.linalg.inv(self.thermal_to_rgb), np.float64)
+        return _carry(points, self.rgb_lens, inverse, self.thermal_lens)
 
     def boxes_to_rgb(self, xyxy: NDArray[np.float32]) -> NDArray[np.float32]:
         """Clipped to the image, so that a box outside its view has no area."""

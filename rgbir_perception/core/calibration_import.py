@@ -19,6 +19,7 @@ from rgbir_perception.core.lens import Lenses
 WORKING_DISTANCE = 20.0
 """In metres: where a calibration that knows the cameras' positions is exact, unless told."""
 
+_COLUMNS = ["thermal_x", "thermal_y", "rgb_x", "rgb_y"]
 _WORST_POINT = 0.01
 """How far a matched point may lie from the fit, as a share of the RGB image's width."""
 
@@ -108,10 +109,9 @@ def _thinnest_spread(points: NDArray[np.float64]) -> float:
 
 
 def _columns(header: list[str], path: Path) -> list[int]:
-    wanted = ["thermal_x", "thermal_y", "rgb_x", "rgb_y"]
-    if header and sorted(header) != sorted(wanted):
-        raise RgbirError(f"{path}: the header must name the columns {', '.join(wanted)}")
-    return [(header or wanted).index(name) for name in wanted]
+    if header and sorted(header) != sorted(_COLUMNS):
+        raise RgbirError(f"{path}: the header must name the columns {', '.join(_COLUMNS)}")
+    return [(header or _COLUMNS).index(name) for name in _COLUMNS]
 
 
 def _rows(path: Path) -> tuple[list[str], list[tuple[int, list[float]]]]:
@@ -122,11 +122,13 @@ def _rows(path: Path) -> tuple[list[str], list[tuple[int, list[float]]]]:
     header: list[str] = []
     rows: list[tuple[int, list[float]]] = []
     for line, text in enumerate(read_text(path).splitlines(), 1):
-        words = re.findall(r"""[^\s,;\[\]"']+""", text.partition("#")[0].lower())
+        words = re.findall(r"""[^\s,;\[\]"']+""", text.lstrip("#").lower())
+        if text.startswith("#") and sorted(words) != sorted(_COLUMNS):  # As np.savetxt has it.
+            continue
         try:
             numbers = [float(word) for word in words]
         except ValueError:
-            if rows:
+            if rows or any(re.match(r"[-+.]?\d", word) for word in words):
                 raise RgbirError(f"{path}, line {line}: {text[:60]!r} is not numbers") from None
             header = words
             continue

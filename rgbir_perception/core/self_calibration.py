@@ -14,6 +14,7 @@ from rgbir_perception.core.alignment import (
     check,
     estimate,
 )
+from rgbir_perception.core.alignment.checking import TOLERANCE
 from rgbir_perception.core.alignment.refinement import REFERENCE_WIDTH
 from rgbir_perception.core.calibration import Calibration
 from rgbir_perception.core.lens import Lenses
@@ -23,7 +24,9 @@ _FIRST_ROUND, _ROUND = 4, 8
 """The footage is studied whenever this many new pairs have come."""
 # Seconds between the pairs. They set how soon an answer comes, and how much CPU it takes.
 _HURRIED, _WATCHFUL, _RESIGNED = 0.35, 1.25, 6.0
-TOLERANCE = 5.0
+# Parallax alone puts a real street's best mapping out by more than the tolerance for a while.
+# So up to this many tolerances, it takes this many rounds in a row to overrule a calibration.
+_MARGIN, _MARGINAL_ROUNDS = 2.0, 4
 _UNPROVEN = (Basis.NONE, Basis.ASSUMED, Basis.KEPT)
 
 
@@ -38,6 +41,7 @@ class SelfCalibration:
         self._pool: deque[Evidence] = deque(maxlen=WANTED_PAIRS)
         self._awaited = _FIRST_ROUND
         self._failures = 0
+        self._marginal_rounds = 0
         self._trusted_basis = lineup.basis
         self._provisional: Estimate | None = None
 
@@ -61,6 +65,8 @@ class SelfCalibration:
             if checked.verdict is Verdict.CONFIRMED:
                 self._improve(lenses)
                 self._confirm()
+                return
+            if self._excuses(checked.offset, lineup.calibration):
                 return
             if lineup.basis not in _UNPROVEN and not self._failures:
                 # A lorry close ahead looks like a knock, and a knock spoils the pairs before it.
@@ -86,13 +92,21 @@ class SelfCalibration:
             self._adopt(found)
         elif _agree(found.calibration, current):
             self._confirm()
-        elif self.lineup.given:
-            offset = found.calibration.distance_to(current)
-            self._contradict(f"the cameras are {offset:.0f} px out of line")
-        else:
-            if self._trusted_basis is not Basis.ASSUMED:
-                self.knock = found.calibration.distance_to(current)
+        elif not self._excuses(offset := found.calibration.distance_to(current), current):
+            if self.lineup.given:
+                self._contradict(f"the cameras are {offset:.0f} px out of line")
+                return
+            if self._trusted_basis is not Basis.ASSUMED and offset > _MARGIN * _tolerance(current):
+                self.knock = offset
             self._adopt(found)
+
+    def _excuses(self, offset: float | None, current: Calibration) -> bool:
+        """Whether being this far out is to be put down to the scene, for now."""
+        if offset is None or offset > _MARGIN * _tolerance(current):
+            return False
+        self._marginal_rounds += 1
+        self.interval = max(self.interval, _WATCHFUL)
+        return self._marginal_rounds < _MARGINAL_ROUNDS
 
     def _improve(self, lenses: Lenses) -> None:
         """An answer from the first few pairs is worked out once more, from all that are wanted."""
@@ -120,12 +134,16 @@ class SelfCalibration:
 
     def _settle(self, lineup: Lineup) -> None:
         self.lineup, self._trusted_basis = lineup, lineup.basis
-        self._failures, self.interval = 0, _WATCHFUL
+        self._failures, self._marginal_rounds, self.interval = 0, 0, _WATCHFUL
 
     def _contradict(self, reason: str) -> None:
         self.lineup = replace(self.lineup, basis=Basis.MOVED, reason=reason)
 
 
 def _agree(found: Calibration, other: Calibration) -> bool:
-    """As closely as `check` asks."""
-    return found.distance_to(other) <= TOLERANCE * found.rgb_size[0] / REFERENCE_WIDTH
+    return found.distance_to(other) <= _tolerance(found)
+
+
+def _tolerance(calibration: Calibration) -> float:
+    """What `check` allows, in RGB pixels."""
+    return TOLERANCE * calibration.rgb_size[0] / REFERENCE_WIDTH

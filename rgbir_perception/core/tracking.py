@@ -22,10 +22,13 @@ _MOST_UNSEEN = 100
 _NEW_TRACK = 22.0
 _OTHER_CLASS = 15.0
 _LOW_SCORE = 4.0
-_YOUNG_TRACK = 4.0
+_YOUNG_TRACK = 1.5
 _SECOND_UNSEEN = 3.0
+_ECHO_TRACK, _ECHO_BOX = 9.5, 7.0
+"""For a track of echoes that would take a box in its own right, and for the reverse."""
 _JOLT = 10.0
 
+_ECHO_OVERLAP = 0.45
 _JOLT_SPEED = 15.0
 """How fast a turn or a bump may move a box, in its own sizes a second."""
 _JOLT_GUESSES = 8
@@ -53,6 +56,7 @@ class Tracker:
         self._class_ids = np.empty(0, np.int64)
         self._last_seen: Floats = np.empty(0)
         self._sightings: Floats = np.empty(0)
+        self._echoes: Floats = np.empty(0)
 
     def update(self, found: Detections, time: float) -> NDArray[np.int64]:
         """One id for each box, all different. `time` is the frame's, in seconds.
@@ -63,14 +67,16 @@ class Tracker:
             self.reset()
             self._time = time
         time = max(time, self._time)
-        boxes = coordinates(found.xyxy)
-        motion, matches = self._match(boxes, found, time - self._time)
+        boxes, echoes = coordinates(found.xyxy), _echoes(found)
+        motion, matches = self._match(boxes, found, echoes, time - self._time)
         old, tracks = (np.array(list(side), np.int64) for side in (matches, matches.values()))
 
         # The tracks are now this frame's boxes in their order, then those that went unseen.
         seen, sightings = Motion.start(boxes), np.ones(len(found))
         seen.state[old] = Motion(motion.state[tracks]).corrected(boxes[old]).state
         sightings[old] += self._sightings[tracks]
+        # The mean over a track's life, so that passing behind someone makes nobody an echo.
+        echoes[old] = self._echoes[tracks] + (echoes[old] - self._echoes[tracks]) / sightings[old]
         new = sightings == 1
         seen.state[new, 1] = Motion(seen.state[sightings > 2]).speeds_near(boxes[new])
         ids = np.empty(len(found), np.int64)
@@ -87,10 +93,11 @@ class Tracker:
         self._class_ids = np.concatenate([found.class_ids, self._class_ids[unseen]])
         self._last_seen = np.concatenate([np.full(len(found), time), self._last_seen[unseen]])
         self._sightings = np.concatenate([sightings, self._sightings[unseen]])
+        self._echoes = np.concatenate([echoes, self._echoes[unseen]])
         return ids
 
     def _match(
-        self, boxes: Floats, found: Detections, elapsed: float
+        self, boxes: Floats, found: Detections, echoes: Floats, elapsed: float
     ) -> tuple[Motion, dict[int, int]]:
         """The prediction, and for each box that continues a track, that track's index."""
         unseen_for = self._time - self._last_seen
@@ -98,6 +105,8 @@ class Tracker:
             (_YOUNG_TRACK / self._sightings + _SECOND_UNSEEN * unseen_for - _NEW_TRACK)[:, None]
             + _LOW_SCORE * (1 - found.scores)
             + _OTHER_CLASS * (self._class_ids[:, None] != found.class_ids)
+            + np.outer(_ECHO_TRACK * self._echoes, 1 - echoes)
+            + np.outer(_ECHO_BOX * (1 - self._echoes), echoes)
         )
         motion = self._motion.after(elapsed)
         # The first tracks are the last frame's boxes, and a detector gives its best boxes first.
@@ -108,6 +117,21 @@ class Tracker:
                 _jolt(*witnesses, handicaps[:recent, :_JOLT_WITNESSES], elapsed)
             )
         return motion, assign(motion.surprise(boxes) + handicaps)
+
+
+def _echoes(found: Detections) -> Floats:
+    """From 0 to 1: how much each box looks like a second one on an object that has a surer box.
+
+    A detector gives these now and then. Their tracks must not outlive the object's own.
+    """
+    left, top, right, bottom = found.xyxy.T
+    width = np.minimum.outer(right, right) - np.maximum.outer(left, left)
+    height = np.minimum.outer(bottom, bottom) - np.maximum.outer(top, top)
+    shared, areas = width.clip(0) * height.clip(0), (right - left) * (bottom - top)
+    overlaps = shared / np.maximum(areas[:, None] + areas - shared, 1e-6)
+    surer = (found.scores[:, None] < found.scores) & (found.class_ids[:, None] == found.class_ids)
+    worst = (overlaps * surer).max(axis=1, initial=0)
+    return np.asarray(np.minimum(worst / _ECHO_OVERLAP, 1) ** 4, np.float64)
 
 
 def _jolt(motion: Motion, boxes: Floats, handicaps: Floats, elapsed: float) -> Floats:

@@ -11,8 +11,8 @@ Floats = NDArray[np.float64]
 
 # For centre x, centre y, width and height, in sizes of the box: what is twice as near is twice as
 # large, and crosses the image twice as fast. A walker's width doubles with every stride.
-_JITTER = np.array([0.07, 0.035, 0.3, 0.09])
-_FIRST_SPEED = np.array([1.5, 0.3, 0.4, 0.3])  # a second
+_JITTER = np.array([0.05, 0.035, 0.3, 0.09])
+_FIRST_SPEED = np.array([1.2, 0.3, 0.4, 0.3])  # a second
 _ACCELERATION = np.array([1.2, 0.35, 0.4, 0.4])  # a second, gained in a second
 _LEAST_SIZE = 16.0
 """In pixels. Smaller boxes jitter no less than this one."""

@@ -150,7 +150,8 @@ def test_matched_points_are_fitted_through_the_lenses_in_the_header_s_order(run)
     lenses = {"rgb_info": info(RGB), "thermal_info": info(THERMAL)}
     assert error(run(points=lines(np.c_[thermal, rgb]), **lenses), 8) < 0.01
     swapped = "RGB_x,RGB_y,Thermal_x,Thermal_y\n" + lines(np.c_[rgb, thermal])
-    assert error(run(points=swapped, **lenses), 8) < 0.01
+    for text in (swapped, f"# {swapped}"):
+        assert error(run(points=text, **lenses), 8) < 0.01
 
 
 def test_sources_that_cannot_be_right_are_refused_with_the_cause(run):
@@ -165,6 +166,7 @@ def test_sources_that_cannot_be_right_are_refused_with_the_cause(run):
         ({"points": lines(np.c_[on_a_line, 2 * on_a_line])}, "along one line"),
         ({"points": lines(points, ";").replace(".", ",")}, "not a comma"),
         ({"points": "a,b,c,d\n" + lines(points)}, "header"),
+        ({"points": "1,2,#N/A,4\n" + lines(points)}, "line 1"),
         ({"homography": "1 0 0\n0 1 0"}, "6 numbers"),
         ({"homography": "1 0 0\n0 one 0\n0 0 1"}, "line 2"),
         ({"homography": "0 0 0 " * 3}, "no inverse"),

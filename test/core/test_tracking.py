@@ -68,6 +68,12 @@ def test_a_weak_box_continues_a_track_unless_a_confident_one_does():
     assert follow([*start, (0.2, people((1, 0), (2, 0), scores=[0.1, 0.9]))])[-1] == [2, 1]
 
 
+def test_a_second_box_on_an_object_does_not_inherit_it():
+    doubled = people((0, 0), (5, 0), scores=[0.9, 0.4])
+    frames = [people((0, 0)), *[doubled] * 5, people((4, 0))]
+    assert follow((index / 9, found) for index, found in enumerate(frames))[-1] == [1]
+
+
 def test_another_class_takes_an_id_only_in_just_the_same_place():
     start = [(t / 10, people((0, 0))) for t in range(10)]
     assert follow([*start, (1, people((0, 0), class_id=1))])[-1] == [1]

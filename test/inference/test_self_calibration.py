@@ -145,6 +145,14 @@ def test_a_knocked_camera_is_lined_up_again_and_reported(tmp_path, while_off):
     assert Calibration.read(kept).distance_to(truth(KNOCKED)) < 1
 
 
+def test_a_small_disagreement_must_last_and_is_then_mended_without_alarm(tmp_path):
+    vehicle, askew = Vehicle(tmp_path), Camera((320, 256), roll_deg=2)  # 8 px at a width of 640.
+    vehicle.drive(COLOUR, Basis.ALIGNED)
+    assert vehicle.drive(askew, pairs=20).lineup.basis is Basis.ALIGNED
+    assert vehicle.drive(askew, Basis.FOUND).lineup.calibration.distance_to(truth(askew)) < 1
+    assert not {"calibration.knock", "calibration.moved"} & vehicle.findings.keys()
+
+
 def test_a_given_calibration_is_watched_and_never_replaced(tmp_path):
     vehicle = Vehicle(tmp_path, truth(NARROW))
     assert vehicle.drive(NARROW, pairs=5).lineup.basis is Basis.FILE
