@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from rgbir_perception.cli.options import PATH
-from rgbir_perception.cli.progress import tracked
+from rgbir_perception.cli.progress import progress_bar
 from rgbir_perception.cli.source_options import source_arguments, warn
 from rgbir_perception.core.alignment import WANTED_PAIRS, Evidence, Refusal
 from rgbir_perception.core.alignment.estimation import MOST_PAIRS
@@ -46,7 +46,9 @@ def command(
             raise RgbirError(f"{path} already exists; add --overwrite, or choose another path")
 
     with open_source(source, thermal, reading) as opened:
-        evidence = [Evidence.of(*pair) for pair in tracked(sample_pairs(opened, pairs), "Reading")]
+        with progress_bar() as bar:
+            sample = bar.track(sample_pairs(opened, pairs), total=pairs, description="Reading")
+            evidence = [Evidence.of(*pair) for pair in sample]
         warn(opened.faults if isinstance(opened, Recording) else ())
         result = calibrate_from(opened, evidence)
     if isinstance(result, Refusal):
