@@ -219,6 +219,13 @@ def test_bags_can_be_split_whole_and_one_drive_in_two_files_keeps_its_gap(tmp_pa
     assert least_gap(tmp_path / "out") >= 2
 
 
+def test_a_clip_in_val_keeps_its_gap_when_the_whole_drive_follows(bag, tmp_path):
+    clip = write_bag(tmp_path / "clip", drive(2, begin=3))
+    extract(tmp_path / "out", clip, "--split", "val", "--rate", 1)
+    extract(tmp_path / "out", bag)
+    assert least_gap(tmp_path / "out") >= 2
+
+
 def test_a_bag_cut_at_60_percent_then_the_whole_of_it(bag, tmp_path):
     cut = shutil.copytree(bag, tmp_path / "cut") / "drive.mcap"
     cut.write_bytes(cut.read_bytes()[: cut.stat().st_size * 6 // 10])

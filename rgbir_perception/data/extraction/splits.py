@@ -54,11 +54,9 @@ class SplitPlan:
         usual = min(max((end - start) // 20, _GAPS[0]), _GAPS[1])
         self._gap = usual if splitting.gap is None else round(splitting.gap * SECOND)
         own = [entry for entry in entries if entry.recording == recording]
-        # A recording that ends where this one begins is the same drive, as a split ROS 1 bag is.
-        abutting = [e for e in entries if e.time > _REAL_DATES and not start <= e.time <= end]
-        self._placed = sorted(
-            (e.time, split_of[e.stem]) for e in own + abutting if e.stem in split_of
-        )
+        # A recording that abuts or overlaps this one is the same drive, as a part of a bag is.
+        related = (e for e in entries if e.recording == recording or e.time > _REAL_DATES)
+        self._placed = sorted((e.time, split_of[e.stem]) for e in related if e.stem in split_of)
         if splitting.way == "time":
             self._blocks = _blocks(start, end, splitting.shares, self._gap)
         elif splitting.way == "bag":
