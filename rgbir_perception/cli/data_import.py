@@ -54,9 +54,9 @@ def _renamed(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...])
 )
 @click.option("--add-classes", is_flag=True, help="With --into: accept classes that are new.")
 @click.option(
-    "--accept-empty",
+    "--all-reviewed",
     is_flag=True,
-    help="With --into: every frame was looked at, so no box means no object.",
+    help="With --into: every frame was looked at, so those without a change are right.",
 )
 @click.option("--overwrite", is_flag=True, help="With --into: replace a person's earlier labels.")
 @click.option("--fold", type=int, help="With --out: the fold to train and score on.  [default: 1]")
@@ -71,8 +71,8 @@ def command(
 ) -> None:
     """Import SOURCE: a folder, a zip archive or a COCO file. Classes are matched by name.
 
-    Labels from CVAT or Label Studio go --into their dataset, and count as a person's from then
-    on. M3FD, LLVIP, VEDAI and FLIR aligned become a new dataset at --out.
+    Labels from CVAT or Label Studio go --into their dataset, where the frames that changed
+    become a person's. M3FD, LLVIP, VEDAI and FLIR aligned become a new dataset at --out.
     """
     if into and not out and fold is None:
         _review(source, into, layout, renamed, allowed)

@@ -21,6 +21,7 @@ from rgbir_perception.data.formats.contents import ImageLabels, Labelling
 from rgbir_perception.data.provenance import LabelStore, Origin
 
 _ROUNDING_PIXELS = 0.02
+_CUT_PIXELS = 2
 # Label Studio puts eight hex digits before the name of a file, on upload and again on download.
 _ADDED_PREFIX = re.compile(r"^[0-9a-f]{8}(-|__)")
 
@@ -28,10 +29,11 @@ _ADDED_PREFIX = re.compile(r"^[0-9a-f]{8}(-|__)")
 class Outcome(enum.Enum):
     NEW = "labelled for the first time"
     CORRECTED = "model-labelled and corrected"
-    CONFIRMED = "model-labelled and returned unchanged, which counts as confirmed"
+    CONFIRMED = "model-labelled, returned unchanged and so confirmed"
+    UNCONFIRMED = "returned unchanged and still model-labelled; --all-reviewed confirms them"
     UNCHANGED = "as a person had labelled them already"
     REPLACED = "labelled by a person before, and replaced"
-    UNOPENED = "without boxes and left unlabelled; --accept-empty says that they show nothing"
+    UNOPENED = "without boxes and left unlabelled; --all-reviewed says that they show nothing"
 
 
 class Change(NamedTuple):
@@ -54,7 +56,7 @@ class Review:
             if outcome in (Outcome.CONFIRMED, Outcome.UNCHANGED):
                 if origin != store.origin(stem):
                     store.vouch(stem, origin)
-            elif outcome is not Outcome.UNOPENED:
+            elif outcome not in (Outcome.UNOPENED, Outcome.UNCONFIRMED):
                 store.write(stem, boxes, size, origin)
 
 
@@ -64,7 +66,7 @@ def read_review(
     renamed: Mapping[str, str],
     *,
     add_classes: bool = False,
-    accept_empty: bool = False,
+    all_reviewed: bool = False,
     overwrite: bool = False,
 ) -> Review:
     """What the labelling would change. Raises `RgbirError` rather than lose a person's work."""
@@ -89,12 +91,14 @@ def read_review(
         boxes, before = image.detections(names, size, meaning), store.origin(stem)
         looked_for = set(offered)
         # No format tells an image that nobody opened from one that needed no change. So an
-        # untouched frame gains no claim that something is absent, unless the user says so.
+        # untouched frame gains no claim of any kind, unless the user says that it was looked at.
         if before is None:
-            outcome = Outcome.NEW if len(boxes) or accept_empty else Outcome.UNOPENED
+            outcome = Outcome.NEW if len(boxes) or all_reviewed else Outcome.UNOPENED
         elif _same(boxes, dataset.labels(stem, size) or Detections.empty()):
-            outcome = Outcome.CONFIRMED if before.model else Outcome.UNCHANGED
-            looked_for = {*before.classes, *(offered if accept_empty else ())}
+            outcome = Outcome.UNCHANGED
+            if before.model:
+                outcome = Outcome.CONFIRMED if all_reviewed else Outcome.UNCONFIRMED
+            looked_for = {*before.classes, *(offered if all_reviewed else ())}
         else:
             outcome = Outcome.CORRECTED if before.model else Outcome.REPLACED
         origin = Origin(tuple(name for name in names if name in looked_for))
@@ -133,8 +137,10 @@ def _as_uploaded(stem: str) -> str:
     return re.sub(r"[^-\w.]", "", stem.strip().replace(" ", "_"))
 
 
-def _same(a: Detections, b: Detections) -> bool:
-    """In any order."""
-    close = (np.abs(a.xyxy[:, None] - b.xyxy) <= _ROUNDING_PIXELS).all(axis=2)
-    close &= a.class_ids[:, None] == b.class_ids
-    return len(a) == len(b) and bool(close.any(axis=0).all() and close.any(axis=1).all())
+def _same(new: Detections, old: Detections) -> bool:
+    """In any order. Label Studio's VOC cuts corner and size to whole pixels, which is no edit."""
+    was_cut = (new.xyxy % 1 == 0).all() and not np.allclose(old.xyxy, old.xyxy.round(), 0, 0.01)
+    tolerance = _CUT_PIXELS if was_cut else _ROUNDING_PIXELS
+    close = (np.abs(new.xyxy[:, None] - old.xyxy) < tolerance).all(axis=2)
+    close &= new.class_ids[:, None] == old.class_ids
+    return len(new) == len(old) and bool(close.any(axis=0).all() and close.any(axis=1).all())

@@ -159,10 +159,10 @@ def test_every_data_command_runs_without_torch(tmp_path):
         "label set --input-size 128x64 --backend onnxruntime",
         "check set",
         "export set --out review.zip",
-        "import review.zip --into set",
+        "import review.zip --into set --all-reviewed",
     ]
     run = [sys.executable, "-c", script, *commands]
     output = subprocess.run(run, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
     assert "labelled 2 frames for person, car, bicycle" in output
-    assert "2 model-labelled and returned unchanged" in output
+    assert "2 model-labelled, returned unchanged and so confirmed" in output
     assert store_of(tmp_path / "set").review_order() == []

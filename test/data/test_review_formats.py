@@ -59,7 +59,7 @@ def test_export_and_import_return_every_box_within_a_hundredth_of_a_pixel(tmp_pa
         source.write(stem, truth[stem], size, Origin(tuple(names)))
     target = make_dataset(tmp_path / "target", frames, json.dumps(names[::-1]), size)
     rgbir("data", "export", tmp_path / "source", "--format", layout, "--out", tmp_path / out)
-    rgbir("data", "import", tmp_path / out, "--into", target, "--accept-empty")
+    rgbir("data", "import", tmp_path / out, "--into", target, "--all-reviewed")
     for stem, boxes in truth.items():
         found = Dataset.open(target).labels(stem, size)
         np.testing.assert_allclose(found.xyxy, boxes.xyxy, atol=0.01, rtol=0)
@@ -135,9 +135,19 @@ def test_untouched_frames_claim_nothing_new_unless_the_user_says_so(tmp_path, da
     store_of(dataset).write("a", Detections.empty(), SIZE, Origin(("person",), "net"))
     rgbir("data", "export", dataset, "--out", tmp_path / "out")
     assert "1 without boxes" in rgbir("data", "import", tmp_path / "out", "--into", dataset)
-    assert store_of(dataset).origins("ab") == {"a": Origin(("person",))}
-    rgbir("data", "import", tmp_path / "out", "--into", dataset, "--accept-empty")
+    assert store_of(dataset).origins("ab") == {"a": Origin(("person",), "net")}
+    rgbir("data", "import", tmp_path / "out", "--into", dataset, "--all-reviewed")
     assert store_of(dataset).origins("ab") == dict.fromkeys("ab", Origin(("person", "car")))
+
+
+@pytest.mark.parametrize(("xmin", "model"), [("20", "net"), ("23", None), ("20.2", None)])
+def test_a_box_that_a_tool_only_cut_to_whole_pixels_stays_the_models(
+    tmp_path, dataset, xmin, model
+):
+    box = Detections.certain(np.float32([[20.7, 10.4, 61.2, 30.9]]), np.array([1]))
+    store_of(dataset).write("a", box, SIZE, Origin(("car",), "net"))
+    rgbir("data", "import", put(tmp_path / "in", {"a.xml": voc(xmin)}), "--into", dataset)
+    assert store_of(dataset).origin("a").model == model
 
 
 def test_a_persons_labels_are_replaced_only_when_asked(tmp_path, dataset):
@@ -154,7 +164,7 @@ def test_a_persons_labels_are_replaced_only_when_asked(tmp_path, dataset):
     [
         (["--rename", "van=car"], [CAR]),
         (["--add-classes"], [("Van", *CAR[1:])]),
-        (["--rename", "Van=", "--accept-empty"], []),
+        (["--rename", "Van=", "--all-reviewed"], []),
     ],
 )
 def test_an_unknown_class_is_renamed_added_or_dropped(tmp_path, dataset, options, expected):
