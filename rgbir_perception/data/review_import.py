@@ -89,12 +89,18 @@ def read_review(
     for stem, image in _match(labelling.images, dataset).items():
         size = image_size(dataset.rgb_files[stem])
         boxes, before = image.detections(names, size, meaning), store.origin(stem)
-        looked_for = set(offered)
+        old, looked_for = dataset.labels(stem, size) or Detections.empty(), set(offered)
+        if before and not before.model:  # A pass for dogs says nothing against a person's cars.
+            kept = old[np.array([names[i] not in looked_for for i in old.class_ids], bool)]
+            boxes = Detections.certain(
+                np.vstack([kept.xyxy, boxes.xyxy]), np.hstack([kept.class_ids, boxes.class_ids])
+            )
+            looked_for.update(before.classes)
         # No format tells an image that nobody opened from one that needed no change. So an
         # untouched frame gains no claim of any kind, unless the user says that it was looked at.
         if before is None:
             outcome = Outcome.NEW if len(boxes) or all_reviewed else Outcome.UNOPENED
-        elif _same(boxes, dataset.labels(stem, size) or Detections.empty()):
+        elif _same(boxes, old):
             outcome = Outcome.UNCHANGED
             if before.model:
                 outcome = Outcome.CONFIRMED if all_reviewed else Outcome.UNCONFIRMED

@@ -159,6 +159,14 @@ def test_a_persons_labels_are_replaced_only_when_asked(tmp_path, dataset):
     assert boxes_of(dataset, "b") == [CAR]
 
 
+def test_a_pass_for_another_class_keeps_what_a_person_drew(tmp_path, dataset):
+    put(dataset, {"labels/a.txt": "1 0.2 0.2 0.2 0.2\n"})
+    source = put(tmp_path / "in", {"classes.txt": "dog", "labels/a.txt": "0 0.5 0.5 0.1 0.2"})
+    rgbir("data", "import", source, "--into", dataset, "--add-classes", "--overwrite")
+    assert boxes_of(dataset, "a") == [CAR, ("dog", 90, 40, 110, 60)]
+    assert store_of(dataset).origin("a") == Origin(("person", "car", "dog"))
+
+
 @pytest.mark.parametrize(
     ("options", "expected"),
     [
