@@ -206,6 +206,15 @@ def test_any_recording_keeps_its_shares_and_its_gaps(duration, val, test):
     assert len(placed) > 0.85 * len(times)
 
 
+def test_a_clock_set_from_1970_during_the_drive_costs_no_memory():
+    tracemalloc.start()
+    plan = SplitPlan(Splitting(), "", (10 * SECOND, START), [], {})
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1e6
+    assert [plan.split_at(time) for time in (10 * SECOND, START)] == ["train", "val"]
+
+
 def test_bags_can_be_split_whole_and_one_drive_in_two_files_keeps_its_gap(tmp_path):
     bags = [
         write_bag(tmp_path / f"{i}.bag", drive(4, begin=4 * i, store=ROS1), "ros1")

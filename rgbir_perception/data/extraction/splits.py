@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bisect
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -18,6 +19,9 @@ _CYCLE = 300 * SECOND  # One block of each split, so that val sees all parts of 
 _GAPS = (2 * SECOND, 5 * SECOND)
 _LEAST_CYCLE = 2 * SECOND
 _REAL_DATES = 10**18  # From 2001 on. Videos and simulators all begin at zero.
+
+_Blocks = list[tuple[int, str | None]]
+"""When each block or gap begins."""
 
 
 @dataclass(frozen=True)
@@ -57,38 +61,41 @@ class SplitPlan:
         # A recording that abuts or overlaps this one is the same drive, as a part of a bag is.
         related = (e for e in entries if e.recording == recording or e.time > _REAL_DATES)
         self._placed = sorted((e.time, split_of[e.stem]) for e in related if e.stem in split_of)
+        self._start, self._period = start, 1
         if splitting.way == "time":
-            self._blocks = _blocks(start, end, splitting.shares, self._gap)
+            self._blocks, self._period = _cycle(end - start, splitting.shares, self._gap)
         elif splitting.way == "bag":
             split = own[0].split if own else _neediest(splitting.shares, Counter(split_of.values()))
-            self._blocks = [(start, split)]
+            self._blocks = [(0, split)]
         else:
-            self._blocks = [(start, splitting.way)]
+            self._blocks = [(0, splitting.way)]
 
     def split_at(self, time: int) -> str | None:
         """None in a gap."""
-        index = bisect.bisect_right(self._blocks, time, key=lambda block: block[0])
-        split = self._blocks[max(0, index - 1)][1]
+        phase = (time - self._start) % self._period
+        split = next(split for begins, split in reversed(self._blocks) if begins <= phase)
         first, last = (
             bisect.bisect_left(self._placed, (time + d,)) for d in (-self._gap, self._gap)
         )
         return split if all(other == split for _, other in self._placed[first:last]) else None
 
 
-def _blocks(
-    start: int, end: int, shares: Mapping[str, float], gap: int
-) -> list[tuple[int, str | None]]:
-    """When each block or gap begins."""
-    cycles = max(1, round((end - start) / max(_CYCLE, 20 * gap)))
-    cycle = (end - start - gap * (cycles * len(shares) - 1)) // cycles
-    if cycle < _LEAST_CYCLE or len(shares) == 1:
-        return [(start, "train")]
-    blocks: list[tuple[int, str | None]] = []
-    for split, share in list(shares.items()) * cycles:
-        stop = start + round(share * cycle)
+def _cycle(duration: int, shares: Mapping[str, float], gap: int) -> tuple[_Blocks, int]:
+    """The blocks of one cycle, and its length with its gaps.
+
+    Only one is listed, since a clock that is set during a recording makes it last decades.
+    """
+    cycles = max(1, round(duration / max(_CYCLE, 20 * gap)))
+    filled = (duration - gap * (cycles * len(shares) - 1)) // cycles
+    if filled < _LEAST_CYCLE or len(shares) == 1:
+        return [(0, "train")], 1
+    blocks: _Blocks = []
+    start = 0
+    for split, share in shares.items():
+        stop = start + math.ceil(share * filled) + 1  # Rounding must not push the end into a gap.
         blocks += [(start, split), (stop, None)]
         start = stop + gap
-    return blocks[:-1]
+    return blocks, start
 
 
 def _neediest(shares: Mapping[str, float], counts: Counter[str]) -> str:
