@@ -105,6 +105,7 @@ SAMPLES = {
         "notes.json": "{}",
         "labels/3fa2b1c9-a.txt": CAR_LINE,
     },
+    "voc beside a list of classes": {"classes.txt": "car\n", "a.jpg": "", "a.xml": voc()},
     "labelled at half the size": {"x.json": coco(size=(100, 50), bbox=[10, 5, 20, 10])},
     "saved on windows": {"task\\Result.JSON": "\ufeff" + coco("C:\\pictures\\a.JPG")},
     "zipped on a mac": {"t/Annotations/a.XML": "\n" + voc(), "__MACOSX/t/._a.xml": "\0"},
@@ -202,6 +203,10 @@ def test_an_unknown_class_is_renamed_added_or_dropped(tmp_path, dataset, options
         ({"annotations.xml": "<annotations/>"}, "is not Pascal VOC"),
         ({"labels/a.txt": CAR_LINE}, "does not name its classes"),
         ({"classes.txt": "car", "labels/a.txt": "\n0 20 10 60 30"}, "a.txt, line 2"),
+        (
+            {"1/obj.names": "car\nperson", "2/obj.names": "person\ncar", "2/a.txt": CAR_LINE},
+            "number the classes differently",
+        ),
         ({"notes.md": ""}, "is not laid out as"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -20,7 +20,9 @@ _NOT_LABELS = {"classes", "train", "val", "valid", "test", "readme", "license"}
 
 
 def recognises(tree: Tree) -> bool:
-    return bool(tree.named(*_CLASS_FILES) or tree.ending({".txt"}, "labels"))
+    """A list of classes is not enough: labelImg leaves one beside VOC files too."""
+    named = tree.named(*_CLASS_FILES)
+    return bool(tree.ending({".txt"}, "labels") or (named and _text_files(tree)[0]))
 
 
 def read(tree: Tree) -> Labelling:
@@ -28,32 +30,45 @@ def read(tree: Tree) -> Labelling:
         raise RgbirError(
             f"{tree.root} does not name its classes: YOLO needs one of {', '.join(_CLASS_FILES)}"
         )
-    label_files, shown = [], [path.stem for path in tree.images()]
-    for path in tree.ending({".txt"}):
-        # A list of images is named after its subset, which may be called anything.
-        lines = [] if tree.folders_of(path) else list(read_list(path))
-        if lines and lines[0].lower().endswith(IMAGE_SUFFIXES):
-            shown += map(stem_of, lines)
-        elif path.stem.lower().split(".")[0] not in _NOT_LABELS or "labels" in tree.folders_of(
-            path
-        ):
-            label_files.append(path)
-    files = by_stem(path for path in label_files if path.name.lower() != "classes.txt")
+    label_files, listed = _text_files(tree)
+    files = by_stem(label_files)
     # Some tools write no file for an image without boxes.
-    empty = [stem for stem in dict.fromkeys(shown) if stem not in files]
-    images = [read_file(path, names) for path in files.values()]
-    return Labelling(
-        names, images + [ImageLabels(stem, [], None, str(tree.root)) for stem in empty]
-    )
+    shown = dict.fromkeys([*(path.stem for path in tree.images()), *listed])
+    empty = [ImageLabels(stem, [], None, str(tree.root)) for stem in shown if stem not in files]
+    return Labelling(names, [read_file(path, names) for path in files.values()] + empty)
+
+
+def _text_files(tree: Tree) -> tuple[list[Path], list[str]]:
+    """The label files, and the stems that lists of images name."""
+    label_files, listed = [], list[str]()
+    for path in tree.ending({".txt"}):
+        folders = tree.folders_of(path)
+        # A list of images is named after its subset, which may be called anything.
+        lines = [] if folders else list(read_list(path))
+        if lines and lines[0].lower().endswith(IMAGE_SUFFIXES):
+            listed += map(stem_of, lines)
+        elif path.stem.lower().split(".")[0] not in _NOT_LABELS or "labels" in folders:
+            label_files.append(path)
+    return [path for path in label_files if path.name.lower() != "classes.txt"], listed
 
 
 def class_names(tree: Tree) -> Sequence[str]:
     """Empty if no file lists them."""
-    for path in tree.named(*_CLASS_FILES):
-        if path.suffix.lower() == ".yaml":
-            return read_class_names(path)
-        return [line.strip() for line in read_text(path).splitlines() if line.strip()]
-    return ()
+    if not (paths := tree.named(*_CLASS_FILES)):
+        return ()
+    names = _names_in(paths[0])
+    for other in tree.named(paths[0].name.lower())[1:]:
+        if _names_in(other) != names:
+            raise RgbirError(
+                f"{paths[0]} and {other} number the classes differently; import one at a time"
+            )
+    return names
+
+
+def _names_in(path: Path) -> Sequence[str]:
+    if path.suffix.lower() == ".yaml":
+        return read_class_names(path)
+    return [line.strip() for line in read_text(path).splitlines() if line.strip()]
 
 
 def read_file(path: Path, names: Sequence[str]) -> ImageLabels:
