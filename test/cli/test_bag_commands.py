@@ -330,6 +330,17 @@ def test_two_videos_serve_as_a_bag(tmp_path):
     assert np.array_equal(rgb, rgb_at(1.5)) and np.array_equal(thermal, thermal_8_bits_at(1.5))
 
 
+def test_videos_that_begin_in_black_are_told_apart(tmp_path):
+    for place in (10, 20):
+        videos = [
+            write_video(
+                tmp_path / f"{n}{place}.mkv", lambda t, p=p: p(t) * bool(t % 10), 10, 1, place
+            )
+            for n, p in enumerate((rgb_at, thermal_8_bits_at))
+        ]
+        assert " 9 pairs added;" in extract(tmp_path / "out", *videos)
+
+
 @pytest.mark.parametrize("storage", ["mcap", "sqlite3"])
 def test_memory_does_not_grow_with_the_bag(tmp_path, storage):
     pictures = {RGB: np.kron(rgb_at(0), np.ones((4, 4, 1), np.uint8)), THERMAL: thermal_at(0)}

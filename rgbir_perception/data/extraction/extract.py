@@ -11,7 +11,7 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from rgbir_perception.core.frames import CAMERAS, SECOND, Frame
+from rgbir_perception.core.frames import CAMERAS, SECOND, Camera, Frame
 from rgbir_perception.core.image_files import IMAGE_SUFFIXES, image_size
 from rgbir_perception.core.pairing import pair_recording
 from rgbir_perception.core.stream_settings import ThermalSettings
@@ -141,10 +141,21 @@ class _Job:
 
 
 def _identity(recording: Recording) -> str:
-    """From the first frame of each camera, which outlasts renaming, converting and a cut."""
-    first = recording.first_frames()
-    parts = (b"%d " % first[c].stamp + bytes(first[c].message.data) for c in sorted(first))
-    return hashlib.sha256(b"".join(parts)).hexdigest()[:16]
+    """From each camera's first frames, which outlasts renaming, converting and a cut.
+
+    Thermal's first change counts too, since videos all begin at zero, and many in black.
+    """
+    first: dict[Camera, tuple[int, bytes]] = {}
+    changed = b""
+    for frame in recording.frames(recording.start):
+        if frame.camera == "thermal" or frame.camera not in first:
+            digest = hashlib.sha256(bytes(frame.message.data)).digest()
+            if first.setdefault(frame.camera, (frame.stamp, digest))[1] != digest:
+                changed = changed or digest
+        if changed and len(first) == len(CAMERAS):
+            break
+    parts = [b"%d %b" % first[camera] for camera in sorted(first)]
+    return hashlib.sha256(b"".join(parts) + changed).hexdigest()[:16]
 
 
 def _sizes_in(folder: Path) -> list[tuple[int, int]]:
