@@ -268,6 +268,19 @@ def test_adding_a_bag_changes_nothing_that_was_there(bag, tmp_path):
     assert stems[: len(kept)] == kept and len(stems) == len(kept) + 4
 
 
+def test_a_name_means_the_same_frame_at_any_rate(bag, tmp_path):
+    for rate in (1, 3):
+        extract(tmp_path / str(rate), bag, "--rate", rate, "--split", "train")
+    sparse, dense = ({f["stem"]: f["time"] for f in frames(tmp_path / name)} for name in "13")
+    assert len(sparse) == 12 and sparse.items() < dense.items()
+
+
+def test_frames_that_arrive_within_a_millisecond_keep_names_of_their_own(tmp_path):
+    burst = [(START + (time - START) // 1000, *rest) for time, *rest in drive(0.4, (10, 10))]
+    extract(tmp_path / "out", write_bag(tmp_path / "bag", burst))
+    assert len(Dataset.open(tmp_path / "out").stems("train")) == 4
+
+
 def test_another_rig_is_refused_and_the_next_bag_still_extracted(bag, tmp_path):
     other = write_bag(tmp_path / "other", drive(1, thermal=lambda time: thermal_at(time)[::2]))
     later = write_bag(tmp_path / "later", drive(1, begin=30))

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
+from itertools import chain, count
 from pathlib import Path
 
 from rgbir_perception.core.frames import CAMERAS, SECOND, Camera, Frame
@@ -85,7 +86,7 @@ class _Job:
     """Decides, in order, which shots become frames of the dataset."""
 
     def __init__(self, recording: Recording, journal: Journal, splitting: Splitting) -> None:
-        self._path = recording.path
+        self._path, self._start = recording.path, recording.start
         self._identity = _identity(recording)
         own = [entry for entry in journal.entries if entry.recording == self._identity]
         self.last = own[-1] if own else None
@@ -93,12 +94,13 @@ class _Job:
         span = (recording.start, recording.end)
         self._plan = SplitPlan(splitting, self._identity, span, journal.entries, journal.split_of)
         self._known = {(entry.time, entry.digest) for entry in journal.entries}
+        self._stems = {entry.stem for entry in own}
         self._sizes = _sizes_in(journal.folder)
 
     def entries(self, shots: Iterable[Shot]) -> Iterator[tuple[Entry, Shot]]:
         source = self._path.resolve().name
         prefix = re.sub(r"[^A-Za-z0-9]+", "_", Path(source).stem)[:40].strip("_") or "frames"
-        number, previous = self.outcome.earlier, None
+        previous = None
         for shot in shots:
             time, stamp = shot.rgb_frame.arrival, shot.rgb_frame.stamp
             digest = zlib.crc32(shot.likeness.data)
@@ -115,7 +117,7 @@ class _Job:
                 self.outcome.skipped[Skip.GAP] += 1
             else:
                 entry = Entry(
-                    stem=f"{prefix}-{self._identity[:6]}_{number:06d}",
+                    stem=self._new_stem(prefix, time),
                     source=source.encode(errors="replace").decode(),
                     recording=self._identity,
                     time=time,
@@ -125,7 +127,15 @@ class _Job:
                     split=split,
                 )
                 yield entry, shot
-                number, previous = number + 1, shot.likeness
+                previous = shot.likeness
+
+    def _new_stem(self, prefix: str, time: int) -> str:
+        """By time, not by count: at another rate, a name must not lead labels to another frame."""
+        usual = f"{prefix}-{self._identity[:6]}_{(time - self._start) // 1_000_000:08d}"
+        numbered = (f"{usual}_{number}" for number in count(2))  # Frames may arrive in a burst.
+        stem = next(stem for stem in chain([usual], numbered) if stem not in self._stems)
+        self._stems.add(stem)
+        return stem
 
     def _fits(self, shot: Shot) -> bool:
         """A dataset is one rig's, with one calibration."""
