@@ -123,6 +123,21 @@ def test_compressed_frames_are_kept_byte_for_byte(tmp_path):
     assert saved == [message.data.tobytes() for _, _, message in messages]
 
 
+def test_large_jpegs_are_judged_shrunk_and_saved_whole(tmp_path):
+    def large(time):
+        return np.kron(rgb_at(time), np.ones((2, 21, 1), np.uint8))
+
+    messages = drive(0.6, (10, 10), ("jpeg", None), rgb=large)
+    colour = [message for _, topic, message in messages if topic == RGB]
+    colour[2].data, colour[4].data = colour[2].data[:-500], colour[3].data
+    text = extract(tmp_path / "out", write_bag(tmp_path / "bag", messages))
+    assert "1 unreadable, 1 frozen" in text
+    saved = [path.read_bytes() for path in sorted((tmp_path / "out/rgb").iterdir())]
+    assert saved == [colour[index].data.tobytes() for index in (0, 1, 3, 5)]
+    raw = write_bag(tmp_path / "raw", drive(0.2, (10, 10), rgb=large, begin=9))
+    assert "2 pairs added" in extract(tmp_path / "out", raw)
+
+
 def test_temperatures_are_kept_as_floats(tmp_path):
     def celsius(time):
         return thermal_at(time).astype(np.float32) / 100 - 273.15

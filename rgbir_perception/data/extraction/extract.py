@@ -139,7 +139,7 @@ class _Job:
 
     def _fits(self, shot: Shot) -> bool:
         """A dataset is one rig's, with one calibration."""
-        sizes = [(image.shape[1], image.shape[0]) for image in (shot.rgb, shot.thermal)]
+        sizes = [shot.rgb_size, (shot.thermal.shape[1], shot.thermal.shape[0])]
         self._sizes = self._sizes or sizes
         if sizes != self._sizes and not self.outcome.skipped[Skip.SIZE]:
             found, wanted = (" with ".join(f"{w}×{h}" for w, h in s) for s in (sizes, self._sizes))

@@ -10,11 +10,13 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
-from rgbir_perception.core.decoding import correct_thermal, decode_rgb, decode_thermal
+from rgbir_perception.core.calibration import Size
+from rgbir_perception.core.decoding import correct_thermal, decode_thermal
 from rgbir_perception.core.errors import RgbirError
 from rgbir_perception.core.frames import SECOND, Frame, Pair
 from rgbir_perception.core.health import Condition, Inspector, View
 from rgbir_perception.core.stream_settings import PipelineSettings
+from rgbir_perception.data.extraction.encoding import colour_to_judge
 from rgbir_perception.data.extraction.threads import mapped
 from rgbir_perception.data.similarity import Fingerprint, fingerprint
 
@@ -40,8 +42,10 @@ class Shot(NamedTuple):
     rgb_frame: Frame
     thermal_frame: Frame
     rgb: NDArray[Any]
+    """Smaller than `rgb_size` where the message itself is what gets saved."""
     thermal: NDArray[Any]
     likeness: Fingerprint
+    rgb_size: Size
 
 
 class _Candidate(NamedTuple):
@@ -50,6 +54,7 @@ class _Candidate(NamedTuple):
     """If not, it only shows whether the next is frozen."""
     decoded: Pair | None = None
     likeness: Fingerprint | None = None
+    rgb_size: Size = (0, 0)
 
 
 class Selector:
@@ -60,7 +65,7 @@ class Selector:
 
     def shots(self, pairs: Iterable[Pair]) -> Iterator[Shot]:
         inspector = Inspector(self._settings.rgb, self._settings.thermal)
-        for pair, wanted, decoded, likeness in mapped(self._decoded, self._thinned(pairs)):
+        for pair, wanted, decoded, likeness, size in mapped(self._decoded, self._thinned(pairs)):
             views = inspector.inspect(decoded or pair)
             rgb, thermal = views["rgb"], views["thermal"]
             if not wanted:
@@ -71,7 +76,7 @@ class Selector:
             elif self._is_stale(rgb) or self._is_stale(thermal):
                 self.skipped[Skip.FROZEN] += 1
             else:
-                yield Shot(pair.frames[0], pair.frames[1], rgb.image, thermal.image, likeness)
+                yield Shot(pair.frames[0], pair.frames[1], rgb.image, thermal.image, likeness, size)
 
     def _thinned(self, pairs: Iterable[Pair]) -> Iterator[_Candidate]:
         """The first pair of each period. Periods count from time zero, so a restart agrees."""
@@ -105,7 +110,8 @@ class Selector:
         """The costly part, which needs no order. The inspector takes arrays as they are."""
         rgb_frame, thermal_frame = candidate.pair.frames
         try:
-            rgb, thermal = decode_rgb(rgb_frame.message), decode_thermal(thermal_frame.message)
+            rgb, size = colour_to_judge(rgb_frame.message)
+            thermal = decode_thermal(thermal_frame.message)
             step = max(1, thermal.shape[1] // _COMPARED_WIDTH)
             sparse = correct_thermal(thermal, self._settings.thermal)[::step, ::step]
             likeness = fingerprint(rgb, sparse)
@@ -116,4 +122,4 @@ class Selector:
             rgb=replace(rgb_frame, message=rgb),
             thermal=replace(thermal_frame, message=thermal),
         )
-        return candidate._replace(decoded=decoded, likeness=likeness)
+        return candidate._replace(decoded=decoded, likeness=likeness, rgb_size=size)
