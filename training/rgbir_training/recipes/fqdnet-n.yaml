@@ -24,7 +24,8 @@ data:
     credit: This package's simulated rig.
     terms: Apache-2.0.
 seed: 1
-steps: 5000
+steps: 4600
 batch: 24
+augmentation: {thermal_dropped: 0.16}
 box_loss: fi-ciou
-optimiser: {rate: 0.003, decay_share: 0.6, ema_ramp: 1000}
+optimiser: {rate: 0.003, decay_share: 0.55, ema_ramp: 1000}
