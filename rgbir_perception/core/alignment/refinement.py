@@ -21,6 +21,7 @@ _COARSE, _MIDDLE, _FINE = 72, 144, 300
 _MOST_ENLARGEMENT, _MOST_FINE_ENLARGEMENT = 2.0, 6.0
 _PIXEL_BLUR = 0.6
 _FINALISTS = 3
+_MOST_CLIMBS = 4
 _PEAK_RADIUS = 5
 _SAME = 0.025
 """Two mappings are one if they differ by less than this share of the overlap."""
@@ -83,8 +84,12 @@ def best_match(footage: Footage, candidates: Sequence[Matrix]) -> Match | None:
         return None
     matrix = ranked[0][1]
     try:
-        for side in (_MIDDLE, _FINE):
-            matrix = _Canvas(footage, matrix, side).climb("homography")
+        # Strong perspective puts the corners out of reach at first; each climb brings more in.
+        for _ in range(_MOST_CLIMBS):
+            before, matrix = matrix, _Canvas(footage, matrix, _MIDDLE).climb("homography")
+            if footage.separation(before, matrix) < 1 / _MIDDLE:
+                break
+        matrix = _Canvas(footage, matrix, _FINE).climb("homography")
         canvas = _Canvas(footage, matrix, _FINE)
         fit = canvas.tiles().simplest()
         matrix = np.linalg.inv(canvas.from_rgb) @ fit.thermal_to_canvas
