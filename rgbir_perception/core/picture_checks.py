@@ -19,6 +19,7 @@ _COVERED_CONTRAST = 20
 # Gaussian noise spans about eight deviations in an image; a step between neighbours averages 1.1.
 _FLAT_STEPS = 14
 _NOISELESS_SHARE = 0.9
+_WOBBLE_SHARE = 0.02
 
 
 def is_dark(levels: NDArray[np.uint8]) -> bool:
@@ -66,7 +67,16 @@ def is_noiseless(image: NDArray[Any]) -> bool:
     bends = np.abs(np.diff(rows, 2, axis=1))
     # Rounding bends a ramp by a count. In 8 bits, so does all the noise that a camera leaves.
     tolerance = 0.0 if image.dtype == np.uint8 else _least_step(image, rows)
-    return bends.size == 0 or bool(np.mean(bends <= tolerance) >= _NOISELESS_SHARE)
+    if not bends.size:
+        return True
+    return bool(np.mean(bends <= tolerance) >= _NOISELESS_SHARE) and not _wobbles(rows)
+
+
+def _wobbles(rows: NDArray[np.float32]) -> bool:
+    """Noise of less than a count, as at 0.1 K a count, steps up and back. A ramp never does."""
+    steps = np.diff(rows, axis=1)
+    moves = steps[steps != 0].astype(np.float64)
+    return bool(np.sum(moves[1:] * moves[:-1] == -1) > _WOBBLE_SHARE * steps.size)
 
 
 def _finite(pixels: NDArray[Any]) -> NDArray[np.float32]:

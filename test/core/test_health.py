@@ -148,3 +148,12 @@ def test_real_raw_thermal_is_a_picture_until_it_freezes():
         frames = [cv2.flip(frame, 0), cv2.flip(frame, 1), frame, frame]
         found = [pair["thermal"].condition for pair in watch([None] * 4, frames, rate=3)]
         assert found == [Condition.OK] * 3 + [Condition.FROZEN]
+
+
+@pytest.mark.parametrize("deviation", [0.15, 0.25])
+def test_a_sensor_whose_noise_is_under_one_count_is_no_simulator(deviation):
+    def in_tenths_of_a_kelvin(seed):
+        return np.rint(drawn() / 100 + 2600 + noise(seed, deviation)).astype(np.uint16)
+
+    views = watch(then_still(textured), then_still(in_tenths_of_a_kelvin))
+    assert conditions(views[-1:]) == {Condition.FROZEN}
