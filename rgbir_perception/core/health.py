@@ -61,7 +61,7 @@ class _Motion:
         self.repeated = False
         self.held = False
         self.was_live = False
-        self._since = 0
+        self._since: Frame | None = None
         self._changes = 0
 
     def add(self, frame: Frame, image: NDArray[Any]) -> None:
@@ -71,9 +71,11 @@ class _Motion:
         if not self.repeated:
             self._changes = 0 if self.held or self.image is None else self._changes + 1
             self.was_live |= self._changes >= _CHANGES_THAT_PROVE_LIFE
-        if not self.repeated or frame.arrival < self._since:
-            self._since = frame.arrival
-        self.held = frame.arrival - self._since >= _FROZEN_AFTER
+        since = self._since
+        if not (since and self.repeated) or frame.arrival < since.arrival:
+            self._since = since = frame
+        # By either clock, since either may stand still.
+        self.held = max(frame.arrival - since.arrival, frame.stamp - since.stamp) >= _FROZEN_AFTER
         self.frame, self.image = frame, image
 
 

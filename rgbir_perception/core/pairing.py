@@ -94,8 +94,10 @@ class Pairer:
             behind = timed.time - candidates[-1].time
             if behind <= self.timeline.cadence[other].shortest // 2:
                 return True
-        full = len(self._waiting[camera]) >= self._settings.queue_size
-        return full or now - timed.frame.arrival > self.timeline.patience(other)
+        waiting = self._waiting[camera]
+        # On a clock that stands still, only the camera's own later stamps show the wait.
+        waited = (now - timed.frame.arrival) or waiting[-1].time - timed.time
+        return len(waiting) >= self._settings.queue_size or waited > self.timeline.patience(other)
 
     def _partner(self, timed: Timed) -> Timed | None:
         other = OTHER[timed.frame.camera]

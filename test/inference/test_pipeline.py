@@ -418,6 +418,34 @@ def test_a_clock_that_never_runs_is_named():
     assert [finding.key for finding in pipeline.diagnose().findings] == ["clock_stopped"]
 
 
+def on_a_stopped_clock(**cameras):
+    """The results of three seconds, each with the newest stamp that had come by then."""
+    pipeline = Pipeline(BlobDetector(), clock=lambda: 0)
+    for index in range(90):
+        stamp = START + index * SECOND // 30
+        for camera, picture in cameras.items():
+            if (camera == "rgb" or index % 3 == 0) and (message := picture(index)) is not None:
+                pipeline.offer(camera, message, stamp)
+        if pair := pipeline.take(0):
+            yield stamp, pipeline.process(pair)
+
+
+def test_a_stopped_clock_does_not_hide_a_freeze():
+    def freezing(index):
+        return thermal(min(index, 30), person=False)
+
+    _, last = list(on_a_stopped_clock(rgb=night, thermal=freezing))[-1]
+    assert (last.detections, last.withheld) == (None, Withheld.BLIND)
+
+
+def test_on_a_stopped_clock_no_frame_waits_long_for_a_lost_camera():
+    newest, last = list(
+        on_a_stopped_clock(rgb=lambda i: colour(i) if i < 30 else None, thermal=thermal)
+    )[-1]
+    assert last.cameras == ("thermal",)
+    assert newest - last.detections.stamp <= SECOND // 2
+
+
 def with_nan(frame):
     celsius = (frame / 100 - 273.15).astype(np.float32)
     celsius[::7, 1::9] = np.nan
