@@ -81,7 +81,7 @@ class Lookout:
         withheld = None
         if not len(found.boxes) and not seeing:
             withheld = Withheld.BLIND
-        elif not len(found.boxes) and in_thermal and len(in_thermal.boxes):
+        elif in_thermal and self._leaves_out(found.boxes, in_thermal.boxes, seeing):
             withheld = Withheld.UNMAPPED
         thermal_output = in_thermal and self._as_sent(in_thermal, used["thermal"].frame)
         output = thermal_output
@@ -91,6 +91,12 @@ class Lookout:
         return Sighting(
             None if withheld else output, thermal_output, withheld, tuple(used), fused, window
         )
+
+    def _leaves_out(self, found: Detections, in_thermal: Detections, seeing: set[Camera]) -> bool:
+        """Whether `found` would deny what thermal sees, for want of a mapping between the two."""
+        if not set(in_thermal.class_ids) - set(found.class_ids):
+            return False
+        return not len(found) or "rgb" not in seeing or "thermal" in self._settings.required
 
     def _line_up(self, views: Mapping[Camera, View]) -> None:
         for camera, view in views.items():

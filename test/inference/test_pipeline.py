@@ -557,6 +557,22 @@ def test_cameras_of_different_sizes_are_each_detected_alone(rgb_stops, in_colour
     assert "128×96" in rig.findings()["sizes"].cause
 
 
+@pytest.mark.parametrize(
+    ("required", "light", "published"), [("any", 1, True), ("any", 0.1, False), ("both", 1, False)]
+)
+def test_a_car_in_colour_does_not_hide_a_person_in_unmapped_thermal(
+    monkeypatch, required, light, published
+):
+    def detect(self, rgb, *_):
+        return Detections.certain(np.array([PERSON], np.float32), np.array([int(rgb is not None)]))
+
+    monkeypatch.setattr(BlobDetector, "__call__", detect)
+    rig = Rig(required_cameras=required)
+    result = rig.results(0.5, rgb=lambda i: colour(i, size=(128, 96), light=light))[-1]
+    assert result.thermal_detections.boxes.class_ids.tolist() == [0]
+    assert result.withheld is (None if published else Withheld.UNMAPPED)
+
+
 def test_bad_model_output_is_an_error_until_it_ends():
     rig = running()
     rig.detector.fault = "the model gave NaN"
