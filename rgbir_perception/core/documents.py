@@ -27,7 +27,7 @@ def read_mapping(path: Path, *, newest_format: int) -> dict[str, Any]:
     """A YAML file's keys. One whose `format` is above `newest_format` is refused."""
     try:
         mapping = yaml.safe_load(read_text(path)) or {}
-    except (yaml.YAMLError, RecursionError) as error:
+    except (yaml.YAMLError, RecursionError, ValueError) as error:  # The last, for 2024-13-45.
         raise RgbirError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
     if not isinstance(mapping, dict):
         raise RgbirError(f"{path} should hold `key: value` lines")

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, cast
 
 import msgspec
 
 from rgbir_perception.core.documents import convert, read_mapping, write_document
+from rgbir_perception.core.errors import RgbirError
 from rgbir_perception.core.model_folder import SPEC_FILE
 from rgbir_perception.core.thermal import ThermalScaling
 
@@ -68,7 +70,14 @@ class ModelSpec(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields
     @classmethod
     def read(cls, folder: Path) -> ModelSpec:
         path = folder / SPEC_FILE
-        return convert(read_mapping(path, newest_format=FORMAT), cls, path)
+        mapping = read_mapping(path, newest_format=FORMAT)
+        spec = convert(mapping, cls, path)
+        if len(set(spec.classes)) < len(spec.classes):
+            raise RgbirError(f"{path}: `classes` lists a class twice")
+        # msgspec passes over a dataclass's unknown keys.
+        if unknown := mapping.get("thermal", {}).keys() - asdict(spec.thermal).keys():
+            raise RgbirError(f"{path}: `thermal` has no key {unknown.pop()!r}")
+        return spec
 
     def write(self, folder: Path) -> None:
         write_document(folder / SPEC_FILE, self, overwrite=True)

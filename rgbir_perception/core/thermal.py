@@ -45,7 +45,8 @@ class ThermalScaling:
     """The least spread, in deviations of the sensor's noise: an empty wall stays an empty wall."""
 
     def __post_init__(self) -> None:
-        if not (0 < self.background < 255 and self.gain > 0 and 0 < self.tail < 0.5):
+        curve = 0 < self.background < 255 and 1 <= self.gain < math.inf
+        if not (curve and 0 < self.tail < 0.5 and 0 <= self.noise_floor < math.inf):
             raise ValueError(f"{self} is out of range")
 
     def measure(self, frame: NDArray[Any]) -> ThermalWindow:

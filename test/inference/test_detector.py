@@ -195,6 +195,24 @@ def test_a_damaged_model_file_is_named(model, backend, name, damage):
         load(backend, model=model)
 
 
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        ("classes: [a, b, a]", "a class twice"),
+        ("thermal: {gian: 20}", "gian"),
+        ("thermal: {gain: 0.1}", "out of range"),
+        ("thermal: {gain: .inf}", "out of range"),
+        ("thermal: {noise_floor: .nan}", "out of range"),
+        ("licence: 2024-13-45", "not valid YAML"),
+    ],
+)
+def test_a_slip_in_model_yaml_is_named(tmp_path, lines, message):
+    classes = "" if "classes" in lines else "classes: [a]\n"
+    (tmp_path / "model.yaml").write_text(f"name: m\narchitecture: fqdnet-n\n{classes}{lines}\n")
+    with pytest.raises(RgbirError, match=rf"model\.yaml.*{message}"):
+        Detector.load(tmp_path)
+
+
 def test_a_newer_model_format_is_refused(model):
     (model / "model.yaml").write_text("format: 2\nsomething: new\n")
     with pytest.raises(RgbirError, match=r"model\.yaml has format 2"):
