@@ -236,3 +236,12 @@ def test_detecting_loads_no_torch():
         "Detector.load(input_size=(64, 64), device='cpu'); sys.exit('torch' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("backend", ["onnxruntime", "openvino"])
+def test_another_tools_onnx_file_is_named(model, backend):
+    onnx = pytest.importorskip("onnx")
+    text = '<ir_version: 8, opset_import: ["" : 17]> g (float[1] x) => (float[1] y) {y = Relu(x)}'
+    onnx.save(onnx.parser.parse_model(text), model / "model.onnx")
+    with pytest.raises(RgbirError, match=r"model\.onnx"):
+        load(backend, model=model)

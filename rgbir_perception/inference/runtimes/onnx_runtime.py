@@ -31,6 +31,9 @@ class OnnxRuntime:
             self._session = onnxruntime.InferenceSession(
                 os.fspath(path), options, providers=[_PROVIDERS[device]]
             )
+        inputs = {entry.name for entry in self._session.get_inputs()}
+        if inputs != set(Inputs._fields):
+            raise RgbirError(f"{path} was not made by `rgbir export`: it takes {sorted(inputs)}")
         # A provider that fails to start is dropped with a mere warning.
         self._session.disable_fallback()
         if _PROVIDERS[device] not in self._session.get_providers():
