@@ -10,6 +10,7 @@ from types import FrameType
 from typing import TYPE_CHECKING
 
 import rclpy
+from rclpy.exceptions import ParameterException
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.lifecycle import TransitionCallbackReturn
 from rclpy.logging import get_logger
@@ -32,14 +33,14 @@ def run(make_node: Callable[[], DetectorNode]) -> int:
         signal.signal(stop_signal, _interrupt)
     node = None
     try:
-        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+        _start_ros()
         node = make_node()
         if node.settings.autostart:
             for transition in (node.trigger_configure, node.trigger_activate):
                 if transition() != TransitionCallbackReturn.SUCCESS:
                     return 1
         _spin(node)
-    except RgbirError as error:
+    except (RgbirError, ParameterException) as error:
         get_logger("detector").error(str(error))
         return 1
     except KeyboardInterrupt:
@@ -52,6 +53,13 @@ def run(make_node: Callable[[], DetectorNode]) -> int:
     if any(thread.name.startswith(_THREADS) for thread in threading.enumerate()):
         os._exit(0)  # Finalising Python under a thread that is inside a runtime can abort.
     return 0
+
+
+def _start_ros() -> None:
+    try:
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:  # A parameter file, a remapping or ROS_DOMAIN_ID is at fault.
+        raise RgbirError(str(error).partition(", at /")[0]) from error
 
 
 def _spin(node: DetectorNode) -> None:

@@ -74,12 +74,19 @@ def assert_refuses_to_start(bench, cause):
         ({"backend": "caffe"}, "caffe"),
         ({"classes": ["unicorn"]}, "unicorn"),
         ({"input_size": [640]}, "input_size must be [width, height]"),
+        ({"use_sim_time": "maybe"}, "use_sim_time"),
         ({"rgb_topic": "not a topic"}, "not a topic"),
     ],
 )
 def test_a_bad_parameter_is_named(bench, parameters, cause):
     bench.start(parameters)
     assert_refuses_to_start(bench, cause)
+
+
+def test_a_parameter_file_that_ros_cannot_read_is_named(bench, tmp_path):
+    (tmp_path / "flat.yaml").write_text("max_age: 0.2\n")
+    bench.start({}, "--params-file", str(tmp_path / "flat.yaml"))
+    assert_refuses_to_start(bench, "before ros__parameters at line 1")
 
 
 def test_a_corrupt_model_is_named(bench):
