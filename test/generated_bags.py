@@ -39,7 +39,7 @@ def image_message(image, stamp, frame_id, codec=None, store=ROS2):
     encoding = (
         "rgb8"
         if image.ndim == 3
-        else {"u": f"mono{8 * image.itemsize}", "f": "32FC1"}[image.dtype.kind]
+        else {"u": "mono{}", "f": "{}FC1"}[image.dtype.kind].format(8 * image.itemsize)
     )
     head = header(stamp, frame_id, store)
     if codec:

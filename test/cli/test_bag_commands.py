@@ -138,13 +138,14 @@ def test_large_jpegs_are_judged_shrunk_and_saved_whole(tmp_path):
     assert "2 pairs added" in extract(tmp_path / "out", raw)
 
 
-def test_temperatures_are_kept_as_floats(tmp_path):
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_temperatures_are_kept_as_floats(tmp_path, dtype):
     def celsius(time):
-        return thermal_at(time).astype(np.float32) / 100 - 273.15
+        return thermal_at(time).astype(dtype) / 100 - 273.15
 
     extract(tmp_path / "out", write_bag(tmp_path / "bag", drive(0.2, thermal=celsius)))
     dataset = Dataset.open(tmp_path / "out")
-    assert np.array_equal(dataset.pair(dataset.stems()[0])[1], celsius(0))
+    assert np.array_equal(dataset.pair(dataset.stems()[0])[1], celsius(0).astype(np.float32))
 
 
 def test_thermal_that_went_through_jpeg_is_named(tmp_path):

@@ -34,7 +34,8 @@ def save(stem: Path, image: NDArray[Any], original: Message | None, colour_forma
     elif image.dtype in (np.uint8, np.uint16):
         suffix, payload = ".png", encode_png(image)
     else:
-        write_image(stem.with_suffix(".tif"), image)
+        single = image.astype(np.float32) if image.dtype == np.float64 else image
+        write_image(stem.with_suffix(".tif"), single)  # Pillow reads no TIFF of doubles.
         return stem.with_suffix(".tif")
     stem.with_suffix(suffix).write_bytes(payload)
     return stem.with_suffix(suffix)
