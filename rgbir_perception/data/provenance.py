@@ -8,6 +8,7 @@ label file, so that no interruption can make a model's labels pass for a person'
 from __future__ import annotations
 
 import hashlib
+import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -58,8 +59,7 @@ class LabelStore:
                 check_format(msgspec.json.decode(text, type=_Version).format, FORMAT, self._log)
                 entry = msgspec.json.decode(text, type=_Entry)
             except (msgspec.DecodeError, UnicodeDecodeError) as error:
-                # A full disk may have cut an entry short, before its label file was written.
-                if not line.rstrip().endswith(b"}}"):
+                if _is_cut_short(line.strip(b"\0 \t\r")):
                     continue
                 raise RgbirError(f"{self._log}, line {number}: {error}") from error
             self._entries.setdefault(entry.frame, []).append(entry)
@@ -127,8 +127,17 @@ class LabelStore:
         entry = _Entry(FORMAT, stem, _digest(text), origin)
         with self._log.open("ab") as log:
             log.write(self._separator + msgspec.json.encode(entry) + b"\n")
+            if origin.model:  # After a power loss, its labels must not be there without it.
+                log.flush()
+                os.fsync(log.fileno())
         self._separator = b""
         self._entries.setdefault(stem, []).append(entry)
+
+
+def _is_cut_short(line: bytes) -> bool:
+    """A full disk may do that to an entry, and its label file is then never written."""
+    opening = b'{"format":'
+    return opening.startswith(line[: len(opening)]) and not line.endswith(b"}}")
 
 
 def _digest(text: str) -> str:

@@ -121,6 +121,17 @@ def test_an_entry_cut_short_spoils_no_other(tmp_path):
     assert [stem for stem, _ in store_of(tmp_path).review_order()] == ["b", "a"]
 
 
+@pytest.mark.parametrize(
+    "resave", [lambda text: text.encode("utf-16"), lambda text: text.replace(",", ",\n ").encode()]
+)
+def test_a_log_that_cannot_be_read_does_not_make_a_models_labels_a_persons(tmp_path, resave):
+    label(make_dataset(tmp_path, {"a": None}), labeller([PERSON]))
+    log = tmp_path / "labels.jsonl"
+    log.write_bytes(resave(log.read_text()))
+    with pytest.raises(RgbirError, match=r"labels\.jsonl, line"):
+        store_of(tmp_path)
+
+
 def test_the_first_format_of_the_log_is_read_and_a_newer_one_refused(tmp_path):
     entry = (
         '{"format":1,"frame":"a","digest":"e3b0c44298fc1c14",'
