@@ -16,6 +16,7 @@ _PUBLISH_PERIOD = 1.0
 _REPEAT_PERIOD = 30.0  # In the log, for a fault that lasts,
 _RELAPSE_PERIOD = 5.0  # and for one that comes and goes.
 _BUG_IS_NEWS_FOR = 3.0
+_QUIET_START = 5.0  # In real seconds: simulation time may never begin.
 
 
 class Reporter:
@@ -28,6 +29,7 @@ class Reporter:
         self._published_at = -math.inf
         self._logged_at: dict[str, float] = {}
         self._outstanding: set[str] = set()
+        self._quiet_until = math.inf
         self._bug: tuple[Finding, float] | None = None
 
     def report_bug(self, error: Exception) -> None:
@@ -63,7 +65,10 @@ class Reporter:
 
     def _log(self, diagnosis: Diagnosis) -> None:
         # Transitions log for themselves, and nothing is wrong before discovery has had its time.
-        if any(finding.key in ("state", "starting") for finding in diagnosis.findings):
+        keys, now = {finding.key for finding in diagnosis.findings}, time.monotonic()
+        starting = "starting" in keys
+        self._quiet_until = min(self._quiet_until, now + _QUIET_START) if starting else math.inf
+        if "state" in keys or (starting and now < self._quiet_until):
             return
         logger = self._node.get_logger()
         for finding in diagnosis.findings:

@@ -63,6 +63,11 @@ def test_a_wrong_topic_is_named_beside_those_that_exist(bench):
     assert bench.log.count(f"Nothing publishes {bench.namespace}/rgb/image_raw") == 1
 
 
+def test_a_wrong_topic_is_logged_although_simulation_time_never_begins(bench):
+    bench.start({"use_sim_time": True})
+    bench.until(lambda: f"Nothing publishes {bench.namespace}/rgb/image_raw" in bench.log)
+
+
 def test_no_message_ends_the_node(bench):
     rgb, _ = bench.start_detecting()
     rgb.paused = True
