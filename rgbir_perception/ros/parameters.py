@@ -50,6 +50,8 @@ def parameter_value(value: Any) -> Any:
 
 
 def _setting_value(value: Any, declaration: Declaration) -> Any:
+    if isinstance(value, str) and declaration.default == ():
+        value = [value]
     if isinstance(value, list | tuple | array.array):
         return tuple(item for item in value if item != "")
     if value is None and declaration.default == ():  # What `[]` in a parameter file becomes.

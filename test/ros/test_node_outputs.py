@@ -81,6 +81,8 @@ def test_thresholds_and_classes_change_while_running(bench):
     assert bench.set("sync.policy", "auto").successful  # As when a whole file is loaded again.
     assert bench.set("classes", []).successful
     bench.next(bench.detections, lambda message: names(message) == ["person", "car"])
+    assert bench.set("classes", "car").successful
+    bench.next(bench.detections, lambda message: names(message) == ["car"])
     assert bench.set("score_threshold", 1).successful
     bench.next(bench.detections, lambda message: names(message) == [])
 
