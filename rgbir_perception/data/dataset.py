@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
@@ -23,6 +24,9 @@ from rgbir_perception.data.labels import read_labels
 FORMAT = 1
 CALIBRATION_FILE = "calibration.yaml"
 SPLITS = ("train", "val", "test")
+
+NO_NAME = re.compile(r"[\x00-\x1f\ud800-\udfff]")
+"""What a line of a UTF-8 list cannot hold: control characters, and bytes of another encoding."""
 
 
 class _Description(msgspec.Struct):
@@ -127,6 +131,8 @@ def write_list(path: Path, lines: Iterable[str]) -> None:
 def by_stem(paths: Iterable[Path]) -> dict[str, Path]:
     files: dict[str, Path] = {}
     for path in paths:
+        if NO_NAME.search(path.stem):
+            raise RgbirError(f"{str(path)!r}: rename it, in UTF-8 and without control characters")
         if files.setdefault(path.stem, path) != path:
             raise RgbirError(f"{path} and {files[path.stem]} are one frame; keep only one")
     return files
@@ -144,6 +150,8 @@ def read_class_names(path: Path) -> tuple[str, ...]:
         if sorted(names) != list(range(len(names))):
             raise RgbirError(f"{path}: `names` must be numbered from 0, without gaps")
         names = [names[index] for index in sorted(names)]
+    if odd := next(filter(NO_NAME.search, names), None):
+        raise RgbirError(f"{path}: {odd!r} cannot be the name of a class")
     if len(set(names)) < len(names):
         raise RgbirError(f"{path}: `names` lists a class twice")
     return tuple(names)

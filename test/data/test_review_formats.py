@@ -218,6 +218,19 @@ def test_a_fault_is_named_and_nothing_is_written(tmp_path, dataset, files, messa
     assert contents(tmp_path) == before
 
 
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({"labels/caf\udce9.txt": ""}, "rename it, in UTF-8"),
+        ({"labels/a\nb.txt": ""}, "rename it, in UTF-8"),
+        ({"dataset.yaml": 'names: ["traffic\\nlight", car]'}, "cannot be the name of a class"),
+    ],
+)
+def test_a_name_that_would_break_a_list_is_refused(tmp_path, dataset, files, message):
+    put(dataset, files)
+    assert message in rgbir("data", "export", dataset, "--out", tmp_path / "out", status=1)
+
+
 def test_a_cut_or_oversized_archive_is_refused(tmp_path, dataset, monkeypatch):
     source = zipped(tmp_path / "in.zip", {"a.xml": voc()})
     with monkeypatch.context() as patch:

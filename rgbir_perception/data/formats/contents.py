@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,6 +13,7 @@ import numpy as np
 from rgbir_perception.core.calibration import Size
 from rgbir_perception.core.detections import Detections
 from rgbir_perception.core.errors import RgbirError
+from rgbir_perception.data.dataset import NO_NAME
 from rgbir_perception.data.formats.tree import Tree
 
 FRACTIONS = (1, 1)
@@ -32,7 +32,7 @@ class Box(NamedTuple):
 
 def checked_box(where: str, name: str, corners: Sequence[float], degrees: float = 0) -> Box:
     """From left, top, right and bottom. A rotated box gives the upright one around it."""
-    if not name.strip() or re.search(r"[\x00-\x1f]", name.strip()):
+    if not name.strip() or NO_NAME.search(name.strip()):
         raise RgbirError(f"{where}: {name!r} cannot be the name of a class")
     left, top, right, bottom = corners
     if not (all(map(math.isfinite, (*corners, degrees))) and left <= right and top <= bottom):
