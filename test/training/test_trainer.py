@@ -70,6 +70,13 @@ def test_a_resumed_run_ends_as_an_unbroken_one(data, tmp_path, kind):
     assert ModelSpec.read(broken.best).training_crops == 8
 
 
+def test_resuming_without_the_model_that_the_run_began_with_is_refused(data, tmp_path):
+    run = RunFolder(tmp_path)
+    run.recipe.write_text("start_from: fqdnet-n\n")
+    with pytest.raises(RgbirError, match="began with start_from=fqdnet-n"):
+        train(tiny(), data, run, ALONE, resume=True)
+
+
 def test_learning_lowers_the_loss(data):
     recipe = tiny("steps=25", "augmentation.on_object=1")
     datasets = [Dataset.open(data)]

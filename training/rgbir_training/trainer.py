@@ -21,7 +21,7 @@ from rgbir_perception.models.weights import save_network
 from rgbir_training.batch import Batch
 from rgbir_training.crops import Crops
 from rgbir_training.learner import Learner
-from rgbir_training.recipe import DataSource, Recipe
+from rgbir_training.recipe import DataSource, Recipe, load_recipe
 from rgbir_training.starting_point import starting_point
 from rgbir_training.team import Team
 from rgbir_training.validation import check_datasets, check_labels, validate
@@ -129,6 +129,12 @@ def _check(recipe: Recipe, run: RunFolder, team: Team, *, resume: bool) -> None:
         raise RgbirError(f"{run.path} is not empty; add --resume to continue a run there")
     if resume and not run.recipe.exists():
         raise RgbirError(f"{run.path} holds no run to resume")
+    # The checkpoint might fit all the same, under other class names and without inherited terms.
+    if resume and (parent := load_recipe(run.recipe).start_from) != recipe.start_from:
+        raise RgbirError(
+            f"{run.path} began with start_from={parent or 'null'}; resume with the same, or with "
+            f"{run.recipe} as the recipe"
+        )
 
 
 def _open(source: DataSource, data: Path, seed: int, scratch: Path, team: Team) -> Dataset:
