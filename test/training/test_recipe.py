@@ -16,7 +16,17 @@ def test_overrides_reach_into_shipped_recipes(name):
 
 @pytest.mark.parametrize(
     "override",
-    ["stpes=5", "optimiser.rat=1", "steps=-1", "steps", "crop=[50,64]", "name.x.y=1", "crop=["],
+    [
+        "stpes=5",
+        "optimiser.rat=1",
+        "steps=-1",
+        "steps",
+        "crop=[50,64]",
+        "name.x.y=1",
+        "crop=[",
+        "augmentation.scale=[2,1]",
+        "name=2024-13-45",
+    ],
 )
 def test_a_bad_override_is_named(override):
     with pytest.raises(RgbirError) as error:

@@ -58,6 +58,10 @@ class Augmentation(Section, frozen=True):
     thermal_partial: Share = 0.06
     thermal_dropped: Share = 0.08
 
+    def __post_init__(self) -> None:
+        if self.scale[0] > self.scale[1]:
+            raise ValueError("`scale` must be [smallest, largest]")
+
 
 class Optimiser(Section, frozen=True):
     kind: Literal["muon", "sgd"] = "muon"
@@ -125,7 +129,7 @@ def _apply(override: str, mapping: dict[str, Any]) -> None:
         for section in sections:
             mapping = mapping.setdefault(section, {})
         mapping[name] = yaml.safe_load(value)
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, ValueError) as error:
         raise RgbirError(f"{override}: the value is not valid YAML") from error
     except (TypeError, AttributeError) as error:
         raise RgbirError(f"{override}: {'.'.join(sections)} has no keys; set it whole") from error
