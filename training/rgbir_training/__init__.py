@@ -1,1 +1,1 @@
-"""Training, scoring and export. Needs the `train` extra."""
+"""Training, scoring and export. Needs the `training` extra."""
