@@ -42,9 +42,13 @@ def as_boxes(rows: Iterable[Row], size_wh: tuple[int, int]) -> Detections:
 
 
 def read_rows(path: Path, class_count: int) -> tuple[dict[int, Row], dict[int, str]]:
+    return parse_rows(read_text(path), class_count)
+
+
+def parse_rows(text: str, class_count: int) -> tuple[dict[int, Row], dict[int, str]]:
     """The good lines, and what is wrong with the others, each by line number."""
     rows, faults = {}, {}
-    for number, line in enumerate(read_text(path).splitlines(), start=1):
+    for number, line in enumerate(text.splitlines(), start=1):
         if line.strip():
             try:
                 rows[number] = _parse(line, class_count)

@@ -20,7 +20,7 @@ from rgbir_perception.core.documents import check_format, read_text
 from rgbir_perception.core.errors import RgbirError
 from rgbir_perception.core.files import staged
 from rgbir_perception.data.dataset import Dataset, write_class_names
-from rgbir_perception.data.labels import label_text, read_rows
+from rgbir_perception.data.labels import as_boxes, label_text, parse_rows, read_rows
 
 FORMAT = 1
 LOG_FILE = "labels.jsonl"
@@ -39,9 +39,11 @@ class _Version(msgspec.Struct):
     format: int
 
 
-class _Entry(_Version):
+class _Entry(_Version, kw_only=True, omit_defaults=True):
     frame: str
     digest: str
+    text: str | None = None
+    """A model's labels, so that they are known if a review returns them after they are replaced."""
     origin: Origin
 
 
@@ -84,6 +86,12 @@ class LabelStore:
         """Of those that are labelled."""
         return {stem: origin for stem in stems if (origin := self.origin(stem))}
 
+    def proposals(self, stem: str, size_wh: tuple[int, int]) -> list[Detections]:
+        """Every set of labels that a model has given the frame."""
+        count = len(self.dataset.class_names)
+        texts = (entry.text for entry in self._entries.get(stem, ()) if entry.text is not None)
+        return [as_boxes(parse_rows(text, count)[0].values(), size_wh) for text in texts]
+
     def review_order(self, split: str | None = None) -> list[tuple[str, Origin]]:
         """The model-labelled frames, those that a review would help most first."""
         origins = self.origins(self.dataset.stems(split)).items()
@@ -124,7 +132,8 @@ class LabelStore:
         return self.dataset.folder / "labels" / f"{self.dataset.rgb_files[stem].stem}.txt"
 
     def _record(self, stem: str, text: str, origin: Origin) -> None:
-        entry = _Entry(FORMAT, stem, _digest(text), origin)
+        kept = text if origin.model else None
+        entry = _Entry(FORMAT, frame=stem, digest=_digest(text), text=kept, origin=origin)
         with self._log.open("ab") as log:
             log.write(self._separator + msgspec.json.encode(entry) + b"\n")
             if origin.model:  # After a power loss, its labels must not be there without it.

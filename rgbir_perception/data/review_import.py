@@ -33,6 +33,7 @@ class Outcome(enum.Enum):
     UNCONFIRMED = "returned unchanged and still model-labelled; --all-reviewed confirms them"
     UNCHANGED = "as a person had labelled them already"
     REPLACED = "labelled by a person before, and replaced"
+    OUTDATED = "returned as a model had labelled them, and left with their newer labels"
     UNOPENED = "without boxes and left unlabelled; --all-reviewed says that they show nothing"
 
 
@@ -56,7 +57,7 @@ class Review:
             if outcome in (Outcome.CONFIRMED, Outcome.UNCHANGED):
                 if origin != store.origin(stem):
                     store.vouch(stem, origin)
-            elif outcome not in (Outcome.UNOPENED, Outcome.UNCONFIRMED):
+            elif outcome in (Outcome.NEW, Outcome.CORRECTED, Outcome.REPLACED):
                 store.write(stem, boxes, size, origin)
 
 
@@ -89,6 +90,7 @@ def read_review(
     for stem, image in _match(labelling.images, dataset).items():
         size = image_size(dataset.rgb_files[stem])
         boxes, before = image.detections(names, size, meaning), store.origin(stem)
+        untouched = any(_same(boxes, proposal) for proposal in store.proposals(stem, size))
         old, looked_for = dataset.labels(stem, size) or Detections.empty(), set(offered)
         if before and not before.model:  # A pass for dogs says nothing against a person's cars.
             kept = old[np.array([names[i] not in looked_for for i in old.class_ids], bool)]
@@ -105,6 +107,8 @@ def read_review(
             if before.model:
                 outcome = Outcome.CONFIRMED if all_reviewed else Outcome.UNCONFIRMED
             looked_for = {*before.classes, *(offered if all_reviewed else ())}
+        elif untouched and not all_reviewed:
+            outcome = Outcome.OUTDATED
         else:
             outcome = Outcome.CORRECTED if before.model else Outcome.REPLACED
         origin = Origin(tuple(name for name in names if name in looked_for))

@@ -160,6 +160,18 @@ def test_a_persons_labels_are_replaced_only_when_asked(tmp_path, dataset):
     assert boxes_of(dataset, "b") == [CAR]
 
 
+@pytest.mark.parametrize("successor", [None, "better"])
+def test_an_old_export_does_not_bring_a_models_boxes_back(tmp_path, dataset, successor):
+    first, later = (
+        Detections.certain(np.float32([[x, 10, 60, 30]]), np.array([1])) for x in (5, 20)
+    )
+    store_of(dataset).write("a", first, SIZE, Origin(("car",), "net"))
+    rgbir("data", "export", dataset, "--out", tmp_path / "out")
+    store_of(dataset).write("a", later, SIZE, Origin(("car",), successor))
+    rgbir("data", "import", tmp_path / "out", "--into", dataset, "--overwrite")
+    assert (boxes_of(dataset, "a"), store_of(dataset).origin("a").model) == ([CAR], successor)
+
+
 def test_a_pass_for_another_class_keeps_what_a_person_drew(tmp_path, dataset):
     put(dataset, {"labels/a.txt": "1 0.2 0.2 0.2 0.2\n"})
     source = put(tmp_path / "in", {"classes.txt": "dog", "labels/a.txt": "0 0.5 0.5 0.1 0.2"})
