@@ -95,7 +95,8 @@ def command(
                 if outcome.is_empty:
                     raise RgbirError(f"{path} gave no pair; `rgbir bag info` shows its timing")
                 if given or calibrate:
-                    click.echo(f"  {align_dataset(out, recording, given)}")
+                    own = {e.stem for e in journal.entries if e.recording == outcome.recording}
+                    click.echo(f"  {align_dataset(out, recording, own, given)}")
         except RgbirError as error:  # One bad bag must not cost a night's extraction of the others.
             if len(sources) == 1:
                 raise

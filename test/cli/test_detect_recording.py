@@ -219,9 +219,20 @@ def test_without_a_calibration_each_camera_is_detected_alone(tmp_path):
     assert Dataset.open(tmp_path / "set").calibration is None
 
 
-def test_cameras_that_line_up_need_no_calibration(tmp_path):
+def test_cameras_that_line_up_get_no_calibration_even_from_a_later_knock(tmp_path):
     bag = write_bag(tmp_path / "bag", drive(6, (1, 1), rgb=rgb_at, thermal=thermal_at))
     assert (
         "no calibration is needed" in rgbir("bag", "extract", bag, "--out", tmp_path / "set").stdout
+    )
+    assert Dataset.open(tmp_path / "set").calibration is None
+
+    def knocked(time):
+        return np.roll(thermal_at(time), 12, axis=1)
+
+    later = write_bag(
+        tmp_path / "later", drive(6, (1, 1), rgb=rgb_at, thermal=knocked, start=START + 60 * SECOND)
+    )
+    assert (
+        "a dataset of their own" in rgbir("bag", "extract", later, "--out", tmp_path / "set").stdout
     )
     assert Dataset.open(tmp_path / "set").calibration is None

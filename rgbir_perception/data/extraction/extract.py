@@ -29,6 +29,8 @@ _RUN_UP = 3 * SECOND  # Read again on resuming, so that pairing and health are a
 
 @dataclass
 class Outcome:
+    recording: str
+    """As in the journal's entries."""
     earlier: int = 0
     """Pairs of this recording that earlier runs added."""
     added: Counter[str] = field(default_factory=Counter)
@@ -90,7 +92,7 @@ class _Job:
         self._identity = _identity(recording)
         own = [entry for entry in journal.entries if entry.recording == self._identity]
         self.last = own[-1] if own else None
-        self.outcome = Outcome(earlier=len(own))
+        self.outcome = Outcome(self._identity, earlier=len(own))
         span = (recording.start, recording.end)
         self._plan = SplitPlan(splitting, self._identity, span, journal.entries, journal.split_of)
         self._known = {(entry.time, entry.digest) for entry in journal.entries}
