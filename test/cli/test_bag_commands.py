@@ -305,6 +305,19 @@ def test_another_rig_is_refused_and_the_next_bag_still_extracted(bag, tmp_path):
     assert {frame["source"] for frame in frames(tmp_path / "out")} == {"drive", "later"}
 
 
+def test_a_file_that_may_not_be_opened_costs_only_itself(bag, tmp_path, monkeypatch):
+    locked, opened = shutil.copy(bag / "drive.mcap", tmp_path / "locked.mcap"), Path.open
+
+    def refusing(path, *arguments, **options):  # File modes do not stop root.
+        if path == locked:
+            raise PermissionError(13, "Permission denied")
+        return opened(path, *arguments, **options)
+
+    monkeypatch.setattr(Path, "open", refusing)
+    text = extract(tmp_path / "out", locked, bag, "--rate", 1, "--split", "train", status=1)
+    assert "locked.mcap cannot be read: Permission denied" in text and "12 pairs added" in text
+
+
 KILLED_AT_A_RENAME = """
 import itertools, os, signal, sys
 from rgbir_perception.cli.main import main

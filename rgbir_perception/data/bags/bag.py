@@ -132,8 +132,12 @@ class Bag:
                     f"cannot unpack {file} into {scratch.parent}: {error.strerror}; "
                     "TMPDIR chooses another place"
                 ) from error
-        with readable.open("rb") as stream:
-            beginning = stream.read(16)
+        try:
+            with readable.open("rb") as stream:
+                beginning = stream.read(16)
+        except OSError as error:
+            report(f"cannot be read: {error.strerror}")
+            return None
         for magic, storage in _FORMATS.items():
             if beginning.startswith(magic):
                 return storage(readable, report)
