@@ -1,7 +1,9 @@
 """Starts the detector node on two camera topics."""
 
+from fnmatch import fnmatchcase
 from pathlib import Path
 
+import yaml
 from ament_index_python.packages import get_package_share_directory
 from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
@@ -9,6 +11,7 @@ from launch.conditions import IfCondition
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
+from launch_ros.utilities import prefix_namespace
 
 CONFIG = Path(get_package_share_directory("rgbir_perception"), "config")
 
@@ -23,13 +26,34 @@ OVERRIDES = {
 }
 
 
+def sections(tree, name=""):
+    """The node names that a parameter file has parameters for."""
+    for key, value in tree.items() if isinstance(tree, dict) else ():
+        if key == "ros__parameters":
+            yield name
+        else:
+            yield from sections(value, f"{name}/{str(key).strip('/')}")
+
+
+def check_params_file(path, node):
+    """ROS would run on the defaults, which may be less safe than what the file asks for."""
+    if not path.is_file():
+        raise FileNotFoundError(f"params_file {path} does not exist")
+    names = sections(yaml.safe_load(path.read_bytes()))
+    if not any(fnmatchcase(node, name.replace("/**", "*")) for name in names):
+        raise ValueError(
+            f"params_file {path} has nothing for {node}; put its settings under `/**:` and "
+            "`ros__parameters:`"
+        )
+
+
 def detector(context):
     given = context.launch_configurations
     files = [CONFIG / "presets" / f"{given['preset']}.yaml"] if given["preset"] else []
     if given["params_file"]:
         files.append(Path(given["params_file"]).expanduser())
-        if not files[-1].is_file():  # launch_ros would only warn, and run on the defaults.
-            raise FileNotFoundError(f"params_file {files[-1]} does not exist")
+        namespace = prefix_namespace(given.get("ros_namespace"), given["namespace"] or None) or ""
+        check_params_file(files[-1], str(Path("/", namespace, "detector")))
     overrides = {
         name: ParameterValue(LaunchConfiguration(name), value_type=kind)
         for name, (kind, _) in OVERRIDES.items()

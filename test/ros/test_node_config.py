@@ -11,7 +11,7 @@ pytest.importorskip("rclpy", reason="needs ROS 2")
 
 import rclpy
 
-from node_bench import Camera
+from node_bench import PATIENCE, Camera
 from rgbir_perception.ros.parameters import declare_settings
 from rgbir_perception.ros.settings import NodeSettings
 
@@ -76,3 +76,12 @@ def test_the_launch_file_starts_a_node_that_detects(bench, tmp_path):
     assert bench.set("thermal.smoothing", 0.0).successful  # Refused, unless it is so already.
     assert bench.stop() == 0
     assert "finished cleanly" in bench.log
+
+
+def test_a_params_file_for_another_node_name_is_refused(bench, tmp_path):
+    pytest.importorskip("ros2launch", reason="ROS 2 from pip has no launch system")
+    (tmp_path / "mine.yaml").write_text("detector: {ros__parameters: {required_cameras: both}}")
+    command = [shutil.which("ros2"), "launch", "rgbir_perception", "detect.launch.py"]
+    bench.run([*command, f"namespace:={bench.namespace}", f"params_file:={tmp_path}/mine.yaml"])
+    assert bench.process.wait(PATIENCE) == 1
+    assert f"has nothing for {bench.namespace}/detector" in bench.log
