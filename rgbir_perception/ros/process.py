@@ -14,11 +14,11 @@ from rclpy.exceptions import ParameterException
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.lifecycle import TransitionCallbackReturn
 from rclpy.logging import get_logger
-from rclpy.signals import SignalHandlerOptions
 
 from rgbir_perception.core.errors import RgbirError
 from rgbir_perception.inference import aligner
 from rgbir_perception.ros import worker
+from rgbir_perception.ros.program import start_ros
 
 if TYPE_CHECKING:
     from rgbir_perception.ros.detector_node import DetectorNode
@@ -33,7 +33,7 @@ def run(make_node: Callable[[], DetectorNode]) -> int:
         signal.signal(stop_signal, _interrupt)
     node = None
     try:
-        _start_ros()
+        start_ros()
         node = make_node()
         if node.settings.autostart:
             for transition in (node.trigger_configure, node.trigger_activate):
@@ -53,13 +53,6 @@ def run(make_node: Callable[[], DetectorNode]) -> int:
     if any(thread.name.startswith(_THREADS) for thread in threading.enumerate()):
         os._exit(0)  # Finalising Python under a thread that is inside a runtime can abort.
     return 0
-
-
-def _start_ros() -> None:
-    try:
-        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    except RuntimeError as error:  # A parameter file, a remapping or ROS_DOMAIN_ID is at fault.
-        raise RgbirError(str(error).partition(", at /")[0]) from error
 
 
 def _spin(node: DetectorNode) -> None:

@@ -7,7 +7,18 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import rclpy
+from rclpy.context import Context
 from rclpy.signals import SignalHandlerOptions
+
+from rgbir_perception.core.errors import RgbirError
+
+
+def start_ros(args: list[str] | None = None, context: Context | None = None) -> None:
+    """Leaves signals to the caller."""
+    try:
+        rclpy.init(args=args, context=context, signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:  # A parameter file, a remapping or ROS_DOMAIN_ID is at fault.
+        raise RgbirError(str(error).partition(", at /")[0]) from error
 
 
 @contextmanager
@@ -19,7 +30,7 @@ def ros_program() -> Iterator[Callable[[], bool]]:
     received: list[int] = []
     for stop_signal in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(stop_signal, lambda number, _: received.append(number))
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    start_ros()
     try:
         yield lambda: bool(received)
     finally:

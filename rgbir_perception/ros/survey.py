@@ -25,6 +25,7 @@ from rgbir_perception.core.status import Diagnosis, Link, Status
 from rgbir_perception.core.stream_settings import PipelineSettings
 from rgbir_perception.ros.camera_input import CameraInput, image_topics
 from rgbir_perception.ros.messages import nanoseconds
+from rgbir_perception.ros.program import start_ros
 from rgbir_perception.ros.settings import Delivery
 
 _POLL_SECONDS = 0.1
@@ -73,7 +74,7 @@ def survey(named: Mapping[Camera, str], seconds: float) -> Survey:
 class _Listener:
     def __enter__(self) -> _Listener:
         self._context = Context()
-        self._context.init(args=[])
+        start_ros([], self._context)
         self.node = rclpy.create_node("rgbir_doctor", context=self._context)
         self.node.get_logger().set_level(LoggingSeverity.WARN)
         self._executor = SingleThreadedExecutor(context=self._context)

@@ -46,6 +46,13 @@ def test_dds_settings_are_shown_and_a_missing_profile_is_an_error(monkeypatch, t
     assert "gone.xml does not exist" in error.cause
 
 
+def test_a_domain_that_ros_refuses_is_an_error(monkeypatch):
+    pytest.importorskip("rclpy", reason="needs ROS 2")
+    monkeypatch.setenv("ROS_DOMAIN_ID", "front")
+    result = doctor("--seconds", "0.1", "--model", "none")
+    assert "ROS_DOMAIN_ID is not an integral number" in result.output
+
+
 def test_a_gpu_that_no_runtime_can_use_is_pointed_out(monkeypatch, tmp_path):
     if any(device == "cuda" for _, device in installation.available()):
         pytest.skip("a runtime here can use a GPU")
