@@ -81,7 +81,8 @@ class ThermalScaling:
         darkest = window.centre + black * window.spread
         steps = (values - np.float32(darkest)) * np.float32(slope) + np.float32(0.5)
         np.clip(steps, 0, _CURVE_STEPS - 1, out=steps)
-        return np.asarray(self._curve.take(steps.astype(np.int32)))
+        # Floats made of garbage bytes overflow to NaN, which is no index.
+        return np.asarray(self._curve.take(steps.astype(np.int32), mode="clip"))
 
     @cached_property
     def _range(self) -> tuple[float, float]:

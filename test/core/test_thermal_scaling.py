@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from rgbir_perception.core.thermal import ThermalScaling
+from rgbir_perception.core.thermal_window import SmoothedWindow
 
 SCALING = ThermalScaling()
 PERSON = np.s_[100:140, 150:165]
@@ -79,3 +80,13 @@ def test_an_empty_wall_stays_empty(level, noise):
 )
 def test_a_frame_without_content_looks_like_a_missing_camera(frame):
     assert (SCALING.apply(frame) == SCALING.background).all()
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_floats_of_garbage_bytes_give_a_picture_that_spoils_no_later_one():
+    garbage = np.frombuffer(np.random.default_rng(0).bytes(8 * 48 * 64)).reshape(48, 64)
+    scaling = ThermalScaling()
+    assert scaling.apply(garbage).shape == (48, 64)
+    window, scene = SmoothedWindow(scaling, 1.0), np.tile(np.linspace(10, 30, 64), (48, 1))
+    window.update(garbage, 0)
+    assert window.update(scene, 1) == scaling.measure(scene)
