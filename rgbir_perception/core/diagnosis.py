@@ -99,6 +99,9 @@ def _results(status: Status, settings: PipelineSettings) -> Iterator[Finding]:
             "Use a faster model or a smaller input_size, or raise max_age; if stamps are old on "
             "arrival, mend the camera's clock or set sync.policy to arrival",
         )
+    if status.stalled:
+        cause = "No detections: frames arrive, but sync.policy lets none go on with these stamps"
+        yield Finding("stalled", Level.ERROR, cause, "Mend the stamps, or set it to arrival")
     if status.unpaired:
         stops = status.withheld in (Withheld.BLIND, Withheld.REQUIRED)
         yield Finding(

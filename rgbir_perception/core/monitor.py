@@ -40,12 +40,17 @@ class Monitor:
         self._arrivals_at_once = 0
         self._since_pair = dict.fromkeys(CAMERAS, 0)
         self._apart_since: int | None = None
+        self._unanswered = 0  # Frames that have come since any went on.
+        self._unanswered_since = 0
         self._outcome: tuple[float, Withheld | None, str] = (0.0, None, "")
 
     def note_arrival(self, frame: Frame) -> None:
         at_once = frame.arrival == self._last_arrival
         self._arrivals_at_once = self._arrivals_at_once + 1 if at_once else 0
         self._last_arrival = frame.arrival
+        if not self._unanswered or self._unanswered_since > frame.arrival:
+            self._unanswered_since = frame.arrival
+        self._unanswered += 1
         self._records[frame.camera].encoding = encoding_of(frame.message)[:80]
         both = all(self._timeline.is_live(camera, frame.arrival) for camera in CAMERAS)
         self._since_pair[frame.camera] = self._since_pair[frame.camera] + 1 if both else 0
@@ -56,6 +61,7 @@ class Monitor:
             self._apart_since = frame.arrival
 
     def note_pair(self, pair: Pair) -> None:
+        self._unanswered = 0
         if pair.rgb and pair.thermal:
             self._since_pair = dict.fromkeys(CAMERAS, 0)
 
@@ -80,6 +86,8 @@ class Monitor:
     def status(self, now: int) -> Status:
         age, withheld, model_fault = self._outcome
         live = [self._timeline.is_live(camera, now) for camera in CAMERAS]
+        patience = 2 * max(map(self._timeline.patience, CAMERAS))
+        overdue = self._last_arrival - self._unanswered_since > patience
         return Status(
             {camera: self._camera_status(camera, now) for camera in CAMERAS},
             running_for=(now - self._timeline.started) / SECOND,
@@ -89,6 +97,7 @@ class Monitor:
             clock_stopped=now == self._last_arrival
             and self._arrivals_at_once >= _FRAMES_ON_A_STOPPED_CLOCK,
             unpaired=all(live) and min(self._since_pair.values()) >= _FRAMES_WITHOUT_A_PAIR,
+            stalled=any(live) and overdue and self._unanswered >= _FRAMES_WITHOUT_A_PAIR,
             processed=self.processed,
             dropped=self.dropped,
             age=age,

@@ -98,6 +98,8 @@ class Status:
     """Frames keep coming while the clock stands still."""
     unpaired: bool = False
     """Both cameras deliver, and yet no pairs form."""
+    stalled: bool = False
+    """Frames arrive, and none goes on, not even alone."""
     processed: int = 0
     dropped: int = 0
     age: float = 0.0

@@ -223,6 +223,17 @@ def test_stamps_of_zero_are_named_and_survived():
     assert "sync.policy to arrival" in rig.findings()["thermal.stamps"].remedy
 
 
+@pytest.mark.parametrize("rgb", [colour, None])
+def test_stamps_that_let_nothing_through_are_an_error(rgb):
+    rig = running(sync__policy="stamp")
+    rig.stamp["thermal"] = lambda now: 0
+    assert not rig.results(2, 1, rgb=rgb)
+    assert rig.findings()["stalled"].level == Level.ERROR
+    rig.stamp["thermal"] = lambda now: now
+    assert rig.results(1)[-1].detections
+    assert "stalled" not in rig.findings()
+
+
 @pytest.mark.parametrize("error", [-0.15, 0.15, 0.01])
 def test_stamp_minus_arrival_is_reported_for_each_camera(error):
     rig = Rig()
