@@ -25,6 +25,7 @@ Size = tuple[int, int]
 _Row = tuple[float, float, float]
 # The middles of a box's sides. Its corners would make the box grow with every degree of roll.
 _SIDES = np.array([[0, 0.5], [0.5, 0], [1, 0.5], [0.5, 1]])
+_INSIDE = np.mgrid[0:1:17j, 0:1:17j].reshape(2, -1).T
 
 
 class _File(msgspec.Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -248,8 +249,14 @@ def _carry(
 def _carry_boxes(
     xyxy: NDArray[np.float32], carry: Callable[[Points], Points], size: Size
 ) -> NDArray[np.float32]:
-    corner, extent = xyxy[:, None, :2], xyxy[:, None, 2:] - xyxy[:, None, :2]
-    sides = carry(corner + extent * _SIDES - 0.5).reshape(-1, 4, 2) + 0.5
-    # fmin and fmax pass over a side that has no image.
-    boxes = np.hstack([np.fmin.reduce(sides, axis=1), np.fmax.reduce(sides, axis=1)])
+    def carried(boxes: NDArray[np.float32], places: Points) -> NDArray[np.float64]:
+        corner, extent = boxes[:, None, :2], boxes[:, None, 2:] - boxes[:, None, :2]
+        return carry(corner + extent * places - 0.5).reshape(-1, len(places), 2) + 0.5
+
+    sides = carried(xyxy, _SIDES)
+    boxes = np.hstack([sides.min(axis=1), sides.max(axis=1)])
+    # A lens's model ends just outside its view, where a near person's head and feet may lie.
+    if (cut := np.isnan(boxes).any(axis=1)).any():
+        inside = carried(xyxy[cut], _INSIDE)
+        boxes[cut] = np.hstack([np.fmin.reduce(inside, axis=1), np.fmax.reduce(inside, axis=1)])
     return np.asarray(np.nan_to_num(boxes).clip(0, np.tile(size, 2)), np.float32)

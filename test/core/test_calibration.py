@@ -102,6 +102,22 @@ def test_boxes_go_by_pixel_edges_and_are_clipped():
     assert doubled.boxes_to_thermal(in_rgb).tolist() == expected
 
 
+def test_a_box_that_reaches_beyond_a_narrow_lens_keeps_the_part_in_view():
+    narrow = Lens((900, 900), (191.5, 143.5), distortion=(-0.3, 1.5, 0, 0, -12))
+    centred = np.array([[1, 0, 768], [0, 1, 396], [0, 0, 1]])
+    calibration = Calibration(centred, (1920, 1080), (384, 288), None, narrow)
+    tall, wide, aside = calibration.boxes_to_thermal(
+        np.float32([[860, 0, 1060, 1080], [100, 300, 1900, 800], [0, 0, 100, 100]])
+    )
+    np.testing.assert_allclose([tall, wide], [[92, 0, 292, 288], [0, 0, 384, 288]], atol=1)
+    assert not aside.any()
+
+
+def test_a_mirrored_camera_s_boxes_keep_their_corners_in_order():
+    mirrored = Calibration(np.array([[-1, 0, 99], [0, 1, 0], [0, 0, 1]]), (100, 100), (100, 100))
+    assert mirrored.boxes_to_rgb(np.float32([[10, 20, 30, 60]])).tolist() == [[70, 20, 90, 60]]
+
+
 @pytest.mark.parametrize(
     ("rgb", "thermal", "magnification", "expected"),
     [
