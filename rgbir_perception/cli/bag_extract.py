@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from rgbir_perception.cli.options import PATH
+from rgbir_perception.cli.options import PATH, Between
 from rgbir_perception.cli.source_options import reading_options, timed_progress, warn
 from rgbir_perception.core.calibration_import import load_calibration
 from rgbir_perception.core.errors import RgbirError
@@ -19,7 +19,7 @@ from rgbir_perception.data.extraction.alignment import align_dataset
 from rgbir_perception.data.extraction.splits import WAYS
 from rgbir_perception.data.sources import Reading, open_recording
 
-_SHARE = click.FloatRange(0, 1, max_open=True)
+_SHARE = Between(0, 1, max_open=True)
 
 
 @click.command()
@@ -27,7 +27,7 @@ _SHARE = click.FloatRange(0, 1, max_open=True)
 @click.option("--out", required=True, type=PATH, help="The dataset: a new one, or one to add to.")
 @click.option(
     "--rate",
-    type=click.FloatRange(0.001, 1000),
+    type=Between(0.001, 1000),
     help="The most pairs to keep a second.  [default: all that differ]",
 )
 @click.option(
@@ -40,7 +40,7 @@ _SHARE = click.FloatRange(0, 1, max_open=True)
 @click.option("--test", default=Splitting.test, type=_SHARE, help="The share for testing.")
 @click.option(
     "--gap",
-    type=click.FloatRange(1, 3600),
+    type=Between(1, 3600),
     help="Seconds left out between two splits.  [default: 5; down to 2 in a short bag]",
 )
 @click.option(

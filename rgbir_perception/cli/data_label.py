@@ -44,7 +44,7 @@ _FRAMES_SHOWN = 5
 )
 @click.option(
     "--score-threshold",
-    type=click.FloatRange(0, 1),
+    type=Between(0, 1),
     help=f"[default: {_OWN_THRESHOLD}; with --hugging-face, {_HUB_THRESHOLD}]",
 )
 @click.option("--split", type=click.Choice(SPLITS), help="Only this split.")

@@ -9,6 +9,7 @@ import click
 
 from rgbir_perception.cli import installation
 from rgbir_perception.cli.installation import fact
+from rgbir_perception.cli.options import Between
 from rgbir_perception.core.errors import RgbirError
 from rgbir_perception.core.frames import CAMERAS, SECOND, Camera
 from rgbir_perception.core.model_folder import DEFAULT_MODEL
@@ -33,7 +34,7 @@ _LABELS = {
 @click.option(
     "--seconds",
     default=3.0,
-    type=click.FloatRange(0, 600),
+    type=Between(0, 600),
     help="How long to listen to the cameras. 0 leaves them out.",
 )
 def command(model: str, rgb_topic: str | None, thermal_topic: str | None, seconds: float) -> None:
