@@ -17,7 +17,7 @@ def cache_folder() -> Path:
 
 @contextmanager
 def staged(target: Path, *, overwrite: bool = False) -> Iterator[Path]:
-    """Yields a path at which to make a file or folder, which becomes `target` only once it is whole.
+    """Yields a path at which to make a file or folder, which becomes `target` once it is whole.
 
     `overwrite` replaces a file, never a folder with something in it.
     """
@@ -28,4 +28,7 @@ def staged(target: Path, *, overwrite: bool = False) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".partial-") as folder:
         draft = Path(folder) / target.name
         yield draft
+        if target.is_file():  # Or a power cut could leave neither the old file nor the new.
+            with draft.open("rb+") as file:
+                os.fsync(file)
         draft.replace(target)
