@@ -22,6 +22,9 @@ FORMAT = 1
 Size = tuple[int, int]
 """Width and height."""
 
+_MOST_ZOOM = 100
+"""Between the two views. A lens of 4° beside one of 120° makes 50."""
+
 _Row = tuple[float, float, float]
 # The middles of a box's sides. Its corners would make the box grow with every degree of roll.
 _SIDES = np.array([[0, 0.5], [0.5, 0], [1, 0.5], [0.5, 1]])
@@ -129,6 +132,12 @@ class Calibration:
         """Refuses one that would silently blind the thermal camera."""
         if not len(self.overlap):
             raise RgbirError(f"by {source}, the two cameras' views do not overlap")
+        zoom = self.magnification * max(self.thermal_size) / max(self.rgb_size)
+        if not 1 / _MOST_ZOOM < zoom < _MOST_ZOOM:
+            raise RgbirError(
+                f"by {source}, one camera's whole view is a speck in the other's; the matrix must "
+                "be in pixels, with the shift in its last column (MATLAB's may need transposing)"
+            )
         return self
 
     def write(self, path: str | Path, *, overwrite: bool = False) -> None:

@@ -171,6 +171,7 @@ def test_sources_that_cannot_be_right_are_refused_with_the_cause(run):
         ({"homography": "1 0 0\n0 one 0\n0 0 1"}, "line 2"),
         ({"homography": "0 0 0 " * 3}, "no inverse"),
         ({"homography": "1 0 9000 0 1 0 0 0 1"}, "do not overlap"),
+        ({"homography": "3 0 0 0 3 0 385 109 1"}, "transposing"),
         ({"homography": lines(MATRIX), "points": lines(points)}, "one source"),
         ({}, "--kalibr"),
     ]:
