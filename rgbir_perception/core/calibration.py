@@ -235,6 +235,7 @@ def resizing(x: float, y: float) -> NDArray[np.float64]:
 
 def scale_between(calibrated: Size, actual: Size, subject: str) -> tuple[float, float]:
     """The factors in x and y, which may differ only by the rounding to whole pixels."""
+    check_image_size(*actual)
     small, large = sorted((calibrated, actual))
     if abs(small[1] - large[1] * small[0] / large[0]) >= 1:
         raise RgbirError(

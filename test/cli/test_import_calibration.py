@@ -177,6 +177,7 @@ def test_sources_that_cannot_be_right_are_refused_with_the_cause(run):
     ]:
         assert named in run(*SIZES, **files)
     assert "--rgb-size" in run(homography=lines(MATRIX))
+    assert "0×0" in run("--rgb-size", "0x0", kalibr=chain())
     assert "640×512" in run("--thermal-size", "640x512", kalibr=chain())
 
 
