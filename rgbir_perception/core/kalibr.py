@@ -18,13 +18,15 @@ from rgbir_perception.core.lens import Lens
 # Neither "flir" nor "infra": the one also makes colour cameras, the other is a depth camera's.
 _THERMAL_TOPIC = re.compile(r"therm|lwir|boson|lepton|optris|seek|(?<![a-z])t?ir(?![a-z])", re.I)
 _Row = tuple[float, float, float, float]
+_ROUNDING = 0.02
+"""Allows for a rotation that was copied with two decimals."""
 
 
 class _Camera(msgspec.Struct):
     camera_model: Literal["pinhole"]
     intrinsics: _Row
     resolution: Size
-    distortion_model: Literal["radtan", "equidistant", "equi", "none"] = "none"
+    distortion_model: Literal["radtan", "equidistant", "equi", "none"]
     distortion_coeffs: tuple[float, ...] = ()
     rostopic: str = ""
     from_previous: tuple[_Row, _Row, _Row, _Row] | None = msgspec.field(
@@ -39,6 +41,8 @@ def from_kalibr(
     cameras: dict[str, _Camera] = {}
     while (name := f"cam{len(cameras)}") in mapping:
         cameras[name] = convert(mapping[name], _Camera, f"{path}: {name}")
+    if len(cameras) < 2:
+        raise RgbirError(f"{path} is not a Kalibr chain of two cameras: it has no {name}")
     rgb, thermal = _choose(cameras, path, rgb, thermal)
     poses = _poses(cameras, path)
     lenses = [_lens(cameras[name], f"{path}: {name}") for name in (rgb, thermal)]
@@ -72,7 +76,13 @@ def _poses(cameras: dict[str, _Camera], path: Path) -> dict[str, NDArray[np.floa
         if name != "cam0":
             if camera.from_previous is None or not np.isfinite(camera.from_previous).all():
                 raise RgbirError(f"{path}: {name} needs T_cn_cnm1, its pose in the chain")
-            pose = np.array(camera.from_previous) @ pose
+            step = np.array(camera.from_previous)
+            turns = np.allclose(step[:3, :3] @ step[:3, :3].T, np.eye(3), atol=_ROUNDING)
+            if not (turns and np.allclose(step[3], (0, 0, 0, 1))):
+                raise RgbirError(
+                    f"{path}: {name}'s T_cn_cnm1 is not a rotation and a shift, over [0, 0, 0, 1]"
+                )
+            pose = step @ pose
         poses[name] = pose
     return poses
 

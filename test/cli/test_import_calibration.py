@@ -108,6 +108,16 @@ def test_a_chain_whose_topics_do_not_tell_the_cameras_apart_needs_to_be_told(run
     assert "camera_model" in run(kalibr=chain().replace("pinhole", "omni"))
 
 
+def test_a_chain_that_was_edited_wrongly_is_refused(run):
+    sound = yaml.safe_load(chain())
+    pose = np.array(sound["cam1"]["T_cn_cnm1"])
+    for wrong in (pose.T, pose * [[1], [1.1], [1], [1]]):
+        edited = sound | {"cam1": sound["cam1"] | {"T_cn_cnm1": wrong.tolist()}}
+        assert "cam1's T_cn_cnm1" in run(kalibr=yaml.safe_dump(edited))
+    assert "distortion_model" in run(kalibr=chain().replace("distortion_model", "model"))
+    assert "has no cam0" in run(kalibr=info(RGB))
+
+
 def test_the_two_files_of_a_stereo_calibration_are_exact(run):
     r1, r2, p1, p2, *_ = cv2.stereoRectify(
         RGB.k, RGB.d, THERMAL.k, THERMAL.d, RGB.size, cv2.Rodrigues(TURN)[0], STEP[:, None]
