@@ -72,7 +72,7 @@ def command(
             made = from_homography(source, sizes, lenses, inverse=inverse)
     elif rgb and thermal:
         made = from_camera_infos(rgb, thermal, distance)
-        if not (rgb.offset.any() or thermal.offset.any()):
+        if not rgb.is_stereo_with(thermal):
             click.echo(
                 "These files do not say how the cameras are mounted, and each degree between them "
                 f"is {rgb.lens.focal[0] / 57.3:.0f} px. `rgbir calibrate` measures it.",

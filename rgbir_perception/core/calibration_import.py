@@ -40,10 +40,11 @@ def load_calibration(path: str | Path, distance: float = WORKING_DISTANCE) -> Ca
 
 def from_camera_infos(rgb: CameraInfo, thermal: CameraInfo, distance: float) -> Calibration:
     """Exact for the two files of a stereo calibration. Others are taken to face the same way."""
-    pose = np.eye(4)
-    pose[:3, :3] = thermal.rectification.T @ rgb.rectification
-    pose[:3, 3] = thermal.rectification.T @ (thermal.offset - rgb.offset)
-    how = f"at {distance:g} m" if pose[:3, 3].any() else "taken to face the same way"
+    pose, how = np.eye(4), "taken to face the same way"
+    if rgb.is_stereo_with(thermal):
+        pose[:3, :3] = thermal.rectification.T @ rgb.rectification
+        pose[:3, 3] = thermal.rectification.T @ (thermal.offset - rgb.offset)
+        how = f"at {distance:g} m"
     origin = f"{Path(rgb.source).name} and {Path(thermal.source).name}, {how}"
     sizes, lenses = (rgb.size, thermal.size), (rgb.lens, thermal.lens)
     return Calibration.from_pose(pose, distance, sizes, lenses, origin)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,6 +28,13 @@ class CameraInfo:
     """3×3. Only a stereo calibration sets this, and `offset`."""
     offset: NDArray[np.float64]
     """What takes a point from the first rectified camera's frame to this one's, in metres."""
+    rectified_focal: float = 0.0
+    """The same in both files of one stereo calibration."""
+
+    def is_stereo_with(self, other: CameraInfo) -> bool:
+        """Whether the two hold each other's pose, and not that of some third camera."""
+        apart = not np.array_equal(self.offset, other.offset)
+        return apart and math.isclose(self.rectified_focal, other.rectified_focal, rel_tol=1e-4)
 
     def lens_for(self, size: Size, crop: tuple[int, int] = (0, 0)) -> Lens:
         """For images of this size, from which `crop` rows were taken at the top and the bottom.
@@ -111,4 +119,5 @@ def _camera_info(
     lens = convert(fields | {"model": model, "distortion": distortion}, Lens, source)
     rotation = np.reshape(r, (3, 3)) if any(r) else np.eye(3)
     offset = np.array([p[3] / p[0], p[7] / p[5], 0] if len(p) and p[0] and p[5] else [0.0] * 3)
-    return CameraInfo(source, size, lens, np.asarray(rotation, np.float64), offset)
+    focal = float(p[0]) if len(p) else 0.0
+    return CameraInfo(source, size, lens, np.asarray(rotation, np.float64), offset, focal)

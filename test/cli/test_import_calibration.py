@@ -129,8 +129,16 @@ def test_the_two_files_of_a_stereo_calibration_are_exact(run):
     assert error(calibration, 20) < 0.01
 
 
-def test_two_unrelated_files_are_taken_to_face_the_same_way(run):
-    calibration = run(rgb_info=info(RGB), thermal_info=info(THERMAL))
+HALF_OF_ANOTHER_PAIR = {
+    "rectification_matrix": cv2.Rodrigues(TURN)[0],
+    "projection_matrix": np.c_[RGB.k, [-108, 0, 0]],
+}
+
+
+@pytest.mark.parametrize("more", [{}, HALF_OF_ANOTHER_PAIR])
+def test_two_unrelated_files_are_taken_to_face_the_same_way(run, more):
+    alone = info(THERMAL, projection_matrix=np.c_[THERMAL.k, np.zeros(3)])
+    calibration = run(rgb_info=info(RGB, **more), thermal_info=alone)
     np.testing.assert_allclose(calibration.points_to_rgb([(190, 146)]), [(644, 355)], atol=1e-6)
     assert "face the same way" in calibration.origin
 
