@@ -63,7 +63,8 @@ class _File(msgspec.Struct):
 def info_topic(image_topic: str) -> str | None:
     """By ROS's convention. None for rectified images, whose `camera_info` is of the raw ones."""
     folder, _, name = image_topic.removesuffix("/compressed").rpartition("/")
-    return None if "rect" in name.split("_") else f"{folder}/camera_info"
+    rectified = any(word.startswith(("rect", "undist")) for word in name.split("_"))
+    return None if rectified else f"{folder}/camera_info"
 
 
 def read_camera_info(path: Path) -> CameraInfo | None:

@@ -223,7 +223,8 @@ def test_a_camera_info_message_allows_for_its_region_binning_and_telemetry():
     with pytest.raises(RgbirError, match="/thermal/camera_info is for images of 384×288"):
         message().lens_for((320, 256))
     assert info_topic("/front/image_raw/compressed") == "/front/camera_info"
-    assert info_topic("/front/image_rect_color") is None
+    for name in ("image_rect_color", "image_rectified", "image_undistorted/compressed"):
+        assert info_topic(f"/front/{name}") is None
 
 
 @pytest.mark.skipif(not REAL.is_dir(), reason="the real rig's calibration files are not here")
