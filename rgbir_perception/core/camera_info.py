@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,9 @@ from numpy.typing import NDArray
 from rgbir_perception.core.calibration import FORMAT, Size, scale_between
 from rgbir_perception.core.documents import convert, read_mapping
 from rgbir_perception.core.errors import RgbirError
-from rgbir_perception.core.lens import Lens
+from rgbir_perception.core.frames import Camera
+from rgbir_perception.core.lens import Lens, Lenses
+from rgbir_perception.core.rig import Rig
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +67,27 @@ def info_topic(image_topic: str) -> str | None:
     folder, _, name = image_topic.removesuffix("/compressed").rpartition("/")
     rectified = any(word.startswith(("rect", "undist")) for word in name.split("_"))
     return None if rectified else f"{folder}/camera_info"
+
+
+def rig_lenses(
+    infos: Mapping[Camera, CameraInfo | None], rig: Rig
+) -> tuple[Lenses, dict[Camera, str]]:
+    """The lenses that the drivers' topics give, and a sentence for each that is left out."""
+    known = {camera: info for camera, info in infos.items() if info}
+    shapes = {"rgb": (rig.rgb_size, (0, 0)), "thermal": (rig.thermal_size, rig.thermal_crop)}
+    lenses: dict[Camera, Lens] = {}
+    ignored: dict[Camera, str] = {}
+    for camera, info in known.items():
+        try:
+            if len({other.source for other in known.values()}) < len(known):
+                raise RgbirError(
+                    f"{info.source} is beside both cameras' images, and may be either's: "
+                    "give each camera a namespace of its own"
+                )
+            lenses[camera] = info.lens_for(*shapes[camera])
+        except RgbirError as error:
+            ignored[camera] = f"The {camera} lens is ignored, because {error}"
+    return (lenses.get("rgb"), lenses.get("thermal")), ignored
 
 
 def read_camera_info(path: Path) -> CameraInfo | None:

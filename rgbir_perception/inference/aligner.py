@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 
 from rgbir_perception.core.alignment import Evidence
 from rgbir_perception.core.calibration import Calibration
-from rgbir_perception.core.camera_info import CameraInfo
+from rgbir_perception.core.camera_info import CameraInfo, rig_lenses
 from rgbir_perception.core.errors import RgbirError
 from rgbir_perception.core.files import cache_folder
-from rgbir_perception.core.frames import SECOND, Camera, Pair
+from rgbir_perception.core.frames import CAMERAS, SECOND, Camera, Pair
 from rgbir_perception.core.input_size import input_size_for
-from rgbir_perception.core.lens import Lens, Lenses
+from rgbir_perception.core.lens import Lenses
 from rgbir_perception.core.letterbox import Letterbox
 from rgbir_perception.core.registration import prepare_map
 from rgbir_perception.core.rig import Basis, Lineup, Rig
@@ -72,7 +72,7 @@ class Aligner:
         # Its thread is no daemon: OpenCV aborts the process if Python ends under one.
         self._executor = executor or ThreadPoolExecutor(1, THREAD_NAME)
         self._folder = Path(settings.folder or cache_folder() / "calibrations").expanduser()
-        self._infos: dict[Camera, CameraInfo | None] = {}
+        self._infos: dict[Camera, CameraInfo | None] = dict.fromkeys(CAMERAS)
         self._session: _Session | None = None
         self._job: Future[None] | None = None
         self._faults: dict[str, Finding] = {}
@@ -184,22 +184,14 @@ class Aligner:
             self._note("input_size", cause, "Set input_size")
 
     def _lenses(self, rig: Rig) -> Lenses:
-        return self._lens("rgb", rig), self._lens("thermal", rig)
-
-    def _lens(self, camera: Camera, rig: Rig) -> Lens | None:
-        info = self._infos.get(camera)
-        try:
-            if info is None or self._detector.calibration:
-                lens = None
-            elif camera == "rgb":
-                lens = info.lens_for(rig.rgb_size)
+        infos = {} if self._detector.calibration else dict(self._infos)
+        lenses, ignored = rig_lenses(infos, rig)
+        for camera in CAMERAS:
+            if camera in ignored:
+                self._note(f"{camera}_lens", ignored[camera])
             else:
-                lens = info.lens_for(rig.thermal_size, rig.thermal_crop)
-        except RgbirError as error:
-            self._note(f"{camera}_lens", f"The lens is ignored, because {error}")
-            return None
-        self._faults.pop(f"{camera}_lens", None)
-        return lens
+                self._faults.pop(f"{camera}_lens", None)
+        return lenses
 
     def _note(self, key: str, cause: str, remedy: str = "") -> None:
         self._faults[key] = Finding(f"calibration.{key}", Level.WARN, cause, remedy)

@@ -196,6 +196,16 @@ def test_camera_info_gives_the_lenses_and_a_folder_that_cannot_be_written_is_nam
     assert "calibration.folder" in vehicle.findings["calibration.keeping"]
 
 
+def test_one_camera_info_beside_both_images_is_given_to_neither(tmp_path):
+    vehicle, lens = Vehicle(tmp_path), Lens((359, 359), (159.5, 127.5))
+    for camera in ("rgb", "thermal"):
+        info = CameraInfo("/camera_info", (320, 256), lens, np.eye(3), np.zeros(3))
+        vehicle.aligner.set_camera_info(camera, info)
+    found = vehicle.drive(Camera((160, 128), 36), Basis.FOUND).lineup.calibration
+    assert (found.rgb_lens, found.thermal_lens) == (None, None)
+    assert "a namespace of its own" in vehicle.findings["calibration.thermal_lens"]
+
+
 def test_frames_go_on_while_the_calibration_thread_is_busy(tmp_path):
     assert Vehicle(tmp_path, executor=Never()).drive(NARROW, pairs=6).thermal_detections
 
