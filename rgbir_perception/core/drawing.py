@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import colorsys
+import textwrap
 from collections.abc import Sequence
 
 import cv2
@@ -17,6 +18,8 @@ _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _DARK = (16, 16, 16)
 _WHITE = (255, 255, 255)
 _GOLDEN_RATIO = 0.618034
+_LETTER_WIDTH = 9
+"""Of a caption, in pixels at a scale of 1: a little over the mean."""
 
 
 def class_colour(class_id: int) -> Colour:
@@ -53,8 +56,9 @@ def draw_detections(
         _outline(image, box, range(line), class_colour(class_id))
 
     labels = _Labels(image)
-    if caption:
-        labels.put(caption, (0, 0), 0.5 * scale, _WHITE, _DARK)
+    foot = 0
+    for row in textwrap.wrap(caption, max(1, int(width / (_LETTER_WIDTH * scale)))):
+        foot = labels.put(row, (0, 0), 0.5 * scale, _WHITE, _DARK, foot)
     for box, class_id, index in zip(boxes, class_ids, order, strict=True):
         track = "" if track_ids is None else f" #{track_ids[index]}"
         text = f"{class_names[class_id]}{track} {detections.scores[index]:.2f}"
@@ -77,17 +81,25 @@ class _Labels:
         self._taken = np.zeros(image.shape[:2], bool)
 
     def put(
-        self, text: str, above: tuple[int, int], size: float, ink: Colour, plate: Colour
-    ) -> None:
+        self,
+        text: str,
+        above: tuple[int, int],
+        size: float,
+        ink: Colour,
+        plate: Colour,
+        highest: int = 0,
+    ) -> int:
+        """Returns the row below the plate."""
         weight, margin = max(1, round(1.6 * size)), round(5 * size)
         (text_width, ascent), descent = cv2.getTextSize(text, _FONT, size, weight)
         width, height = text_width + 2 * margin, ascent + descent + margin
         left = max(0, min(above[0], self._image.shape[1] - width))
-        top = max(0, above[1] - height)
+        top = max(highest, above[1] - height)
         area = self._taken[top : top + height, left : left + width]
         if area.any():
-            return
+            return top + height
         area[:] = True
         cv2.rectangle(self._image, (left, top), (left + width - 1, top + height - 1), plate, -1)
         origin = (left + margin, top + margin + ascent)
         cv2.putText(self._image, text, origin, _FONT, size, ink, weight, cv2.LINE_AA)
+        return top + height

@@ -75,6 +75,15 @@ def test_only_a_caption_marks_an_image_without_boxes():
     assert (captioned[30:] == 128).all()
 
 
+def test_a_long_caption_is_whole_on_a_small_thermal_picture():
+    def ink(size_wh):
+        caption = "rgb (dark) alone, thermal alone | withheld: unmapped"
+        drawn = draw_detections(grey(16, size_wh), Detections.empty(), NAMES, caption)
+        return (drawn - 16).sum()
+
+    assert ink((160, 120)) == pytest.approx(ink((512, 120)), rel=0.03)
+
+
 @given(
     st.tuples(st.integers(1, 80), st.integers(1, 80)),
     st.lists(st.tuples(*[st.floats(-1e9, 1e9)] * 4, st.floats(0, 1), st.integers(0, 2))),
