@@ -8,7 +8,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from rgbir_perception.cli.options import PATH, detector_options
+from rgbir_perception.cli.options import PATH, Between, detector_options
 from rgbir_perception.cli.progress import tracked
 from rgbir_perception.core.calibration_import import load_calibration
 from rgbir_perception.data.dataset import SPLITS, Dataset
