@@ -9,7 +9,7 @@ import click
 from rgbir_perception.cli.export import report
 from rgbir_perception.cli.options import PATH, device_option
 from rgbir_perception.cli.progress import progress_bar
-from rgbir_training.export import export
+from rgbir_training.export import check_can_export, export
 from rgbir_training.recipe import load_recipe
 from rgbir_training.team import join_team
 from rgbir_training.trainer import Record, RunFolder, train
@@ -35,6 +35,7 @@ def command(
     Overrides change the recipe's keys: `steps=500 optimiser.rate=0.001`.
     """
     recipe = load_recipe(recipe_name, overrides)
+    check_can_export()  # Now, and not after hours of training.
     run = RunFolder(out or Path("runs") / recipe.name)
     with join_team(device) as team, progress_bar(shown=team.leads) as bar:
         task = bar.add_task("Training", total=recipe.steps)

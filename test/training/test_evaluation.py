@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -5,7 +7,7 @@ pytest.importorskip("pycocotools")
 
 from rgbir_perception.core.detections import Detections
 from rgbir_perception.core.model_spec import Accuracy
-from rgbir_training.evaluation import Frame, score
+from rgbir_training.evaluation import Frame, by_name, score
 
 NAMES = ["person", "car", "bicycle"]
 
@@ -31,3 +33,8 @@ def test_known_scores_and_classes_without_objects():
 
 def test_finding_nothing_scores_zero():
     assert score([Frame(boxes([0, 0, 9, 9, 1, 0]), boxes())], NAMES).overall == Accuracy(0, 0)
+
+
+def test_datasets_of_one_name_keep_a_score_each():
+    datasets = [SimpleNamespace(name=name) for name in ("data", "night", "data")]
+    assert by_name(datasets) == dict(zip(("data", "night", "data-2"), datasets, strict=True))

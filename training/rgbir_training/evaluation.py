@@ -6,6 +6,7 @@ import contextlib
 import io
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain, count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,6 +43,15 @@ class Scores:
     @property
     def fitness(self) -> float:
         return 0.1 * self.overall.map50 + 0.9 * self.overall.map50_95
+
+
+def by_name(datasets: Iterable[Dataset]) -> dict[str, Dataset]:
+    """Scores are recorded by name, so a second folder called `data` becomes `data-2`."""
+    named: dict[str, Dataset] = {}
+    for dataset in datasets:
+        names = chain([dataset.name], (f"{dataset.name}-{number}" for number in count(2)))
+        named[next(name for name in names if name not in named)] = dataset
+    return named
 
 
 def detect_frames(detector: Detector, dataset: Dataset, stems: Iterable[str]) -> list[Frame]:

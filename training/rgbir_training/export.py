@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib.util
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -22,7 +23,7 @@ from rgbir_perception.inference.runtimes import load_runtime
 from rgbir_perception.inference.runtimes.base import Candidates, Inputs
 from rgbir_perception.models.head import BINS, DetectionNetwork, expected_distances
 from rgbir_perception.models.weights import load_network, save_network
-from rgbir_training.evaluation import SCORE_THRESHOLD, detect_frames, score
+from rgbir_training.evaluation import SCORE_THRESHOLD, by_name, detect_frames, score
 from rgbir_training.onnx_graph import to_onnx
 
 # Storing the folded kernels in 16 bits accounts for about a tenth of each.
@@ -30,8 +31,18 @@ _LOGIT_TOLERANCE = 0.15
 _CELL_TOLERANCE = 0.15
 
 
+def check_can_export() -> None:
+    """No extra may install ONNX Runtime unasked, since it would overwrite a GPU build."""
+    if not importlib.util.find_spec("onnxruntime"):
+        raise RgbirError(
+            "an export is checked with ONNX Runtime, which is not installed; "
+            "`pip install onnxruntime` (or onnxruntime-gpu) adds it"
+        )
+
+
 def export(source: Path, target: Path, datasets: Sequence[Dataset] = ()) -> ModelSpec:
     """The val splits of `datasets` are scored through the export, and recorded with it."""
+    check_can_export()
     spec, network = ModelSpec.read(source), load_network(source)
     with staged(target) as draft:
         save_network(draft, network, spec)
@@ -42,9 +53,9 @@ def export(source: Path, target: Path, datasets: Sequence[Dataset] = ()) -> Mode
         if datasets:
             detector = Detector.load(draft, "onnxruntime", SCORE_THRESHOLD)
             accuracy = {}
-            for dataset in datasets:
+            for name, dataset in by_name(datasets).items():
                 frames = detect_frames(detector, dataset, dataset.labelled_stems("val"))
-                accuracy[dataset.name] = score(frames, dataset.class_names).overall
+                accuracy[name] = score(frames, dataset.class_names).overall
             spec = replace(spec, accuracy=spec.accuracy | accuracy)
             spec.write(draft)
     return spec

@@ -12,7 +12,7 @@ from rgbir_perception.data.dataset import Dataset
 from rgbir_perception.inference import Detector
 from rgbir_perception.inference.runtimes.pytorch import PyTorch
 from rgbir_perception.models.head import DetectionNetwork
-from rgbir_training.evaluation import SCORE_THRESHOLD, Scores, detect_frames, score
+from rgbir_training.evaluation import SCORE_THRESHOLD, Scores, by_name, detect_frames, score
 from rgbir_training.team import Team
 
 _LOG = logging.getLogger(__name__)
@@ -47,9 +47,9 @@ def validate(
     network = team.shared(network)
     detector = Detector(spec, PyTorch(network, team.device), score_threshold=SCORE_THRESHOLD)
     scores = {}
-    for dataset in datasets:
+    for name, dataset in by_name(datasets).items():
         stems = dataset.labelled_stems("val")[team.rank :: team.size]
         shares = team.gather(detect_frames(detector, dataset, stems))
         frames = [frame for share in shares for frame in share]
-        scores[dataset.name] = score(frames, dataset.class_names)
+        scores[name] = score(frames, dataset.class_names)
     return scores
