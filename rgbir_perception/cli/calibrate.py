@@ -49,8 +49,8 @@ def command(
         with progress_bar() as bar:
             sample = bar.track(sample_pairs(opened, pairs), total=pairs, description="Reading")
             evidence = [Evidence.of(*pair) for pair in sample]
-        warn(opened.faults if isinstance(opened, Recording) else ())
         result = calibrate_from(opened, evidence)
+        warn(opened.faults if isinstance(opened, Recording) else ())
     if isinstance(result, Refusal):
         raise RgbirError(f"cannot calibrate from {source}: {result.reason}")
 

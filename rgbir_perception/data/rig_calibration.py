@@ -6,6 +6,9 @@ from collections.abc import Sequence
 
 from rgbir_perception.core.alignment import WANTED_PAIRS, Estimate, Evidence, Refusal, estimate
 from rgbir_perception.core.alignment.evidence import common_sizes
+from rgbir_perception.core.camera_info import rig_lenses
+from rgbir_perception.core.frames import CAMERAS
+from rgbir_perception.core.rig import Rig
 from rgbir_perception.data.recording import Recording
 from rgbir_perception.data.sources import Source, sample_pairs
 
@@ -25,11 +28,10 @@ def calibrate_from(source: Source, evidence: Sequence[Evidence]) -> Estimate | R
     rgb_size, thermal_size = common_sizes(evidence)
     rgb = thermal = None
     if isinstance(source, Recording):
-        if info := source.camera_info("rgb"):
-            rgb = info.lens_for(rgb_size)
-        if info := source.camera_info("thermal"):
-            settings = source.settings.thermal
-            thermal = info.lens_for(thermal_size, (settings.crop_top, settings.crop_bottom))
+        crop = source.settings.thermal.crop_top, source.settings.thermal.crop_bottom
+        infos = {camera: source.camera_info(camera) for camera in CAMERAS}
+        (rgb, thermal), ignored = rig_lenses(infos, Rig("", rgb_size, "", thermal_size, crop))
+        source.faults.extend(ignored.values())
     elif (known := source.calibration) and (known.rgb_lens or known.thermal_lens):
         known = known.for_sizes(rgb_size, thermal_size)
         rgb, thermal = known.rgb_lens, known.thermal_lens

@@ -90,14 +90,15 @@ def test_two_videos_that_began_at_different_times(tmp_path):
     written(calibrate(colour, heat, "--thermal-offset", 1, "--pairs", 4, "--out", out), out)
 
 
-def test_a_bag_with_a_lens_and_telemetry_rows(tmp_path):
+@pytest.mark.parametrize(("height", "lens"), [(122, LENS), (90, None)])
+def test_a_bag_with_telemetry_rows_and_a_lens_that_fits_or_is_ignored(tmp_path, height, lens):
     def with_telemetry(time):
         return np.pad(RIG.thermal(time), ((2, 0), (0, 0)))
 
     types = ROS2.types
     info = types["sensor_msgs/msg/CameraInfo"](
         header(START, "boson"),
-        *(122, 160, "plumb_bob", np.array(LENS.distortion, float)),
+        *(height, 160, "plumb_bob", np.array(LENS.distortion, float)),
         np.array([220, 0, 79.5, 0, 220, 61.5, 0, 0, 1]),
         *(np.zeros(9), np.zeros(12), 0, 0),
         types["sensor_msgs/msg/RegionOfInterest"](0, 0, 0, 0, False),
@@ -106,4 +107,5 @@ def test_a_bag_with_a_lens_and_telemetry_rows(tmp_path):
     messages.append((START, THERMAL.replace("image_raw", "camera_info"), info))
     bag, out = write_bag(tmp_path / "drive", messages), tmp_path / "rig.yaml"
     result = calibrate(bag, "--set", "thermal.crop_top=2", "--pairs", 4, "--out", out)
-    assert written(result, out).thermal_lens == LENS
+    assert written(result, out).thermal_lens == lens
+    assert ("The thermal lens is ignored" in result.output) == (lens is None)
