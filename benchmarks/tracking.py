@@ -11,7 +11,7 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
-from rgbir_perception.core.detections import Detections
+from rgbir_perception.core.detections import Detections, overlaps
 from rgbir_perception.core.tracking import Tracker
 from rgbir_perception.data.simulation import SimulatedRig
 from rgbir_perception.inference import Detector
@@ -19,13 +19,6 @@ from rgbir_perception.inference import Detector
 # In clear view: this much of the object is visible, and it is this many pixels tall.
 CLEAR_SHARE, CLEAR_HEIGHT = 0.8, 20
 JITTER, MISSES = 0.03, 0.05
-
-
-def overlaps(a, b):
-    sides = np.minimum(a[:, None, 2:], b[:, 2:]) - np.maximum(a[:, None, :2], b[:, :2])
-    shared = sides.clip(0).prod(axis=2)
-    areas = [(boxes[:, 2:] - boxes[:, :2]).prod(axis=1) for boxes in (a, b)]
-    return shared / (areas[0][:, None] + areas[1] - shared)
 
 
 def imperfect(boxes, rng):

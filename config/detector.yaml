@@ -23,6 +23,9 @@
     # The least score of a detection. Allowed: 0 to 1.
     score_threshold: 0.25
 
+    # Boxes of one class that overlap by more are taken for one object. Allowed: 0.1 to 1.
+    iou_threshold: 0.6
+
     # The names of the classes to report. With none, all are.
     classes: [""]
 

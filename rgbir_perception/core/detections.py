@@ -44,3 +44,16 @@ class Detections:
     def __getitem__(self, which: Any) -> Detections:
         """The boxes that a slice, a mask or an array of indices selects."""
         return Detections(self.xyxy[which], self.scores[which], self.class_ids[which])
+
+
+def overlaps(some: NDArray[np.float32], others: NDArray[np.float32]) -> NDArray[np.float32]:
+    """The N×M intersections over unions of N×4 and M×4 boxes."""
+    left, top, right, bottom = some.T[:, :, None]
+    their_left, their_top, their_right, their_bottom = others.T
+    width = np.minimum(right, their_right) - np.maximum(left, their_left)
+    height = np.minimum(bottom, their_bottom) - np.maximum(top, their_top)
+    shared = np.maximum(width, 0) * np.maximum(height, 0)
+    areas = (right - left) * (bottom - top) + (their_right - their_left) * (
+        their_bottom - their_top
+    )
+    return np.asarray(shared / np.maximum(areas - shared, 1e-9))

@@ -4,5 +4,5 @@
 class RgbirError(Exception):
     """A fault in the input or the set-up. Its message names the file, topic or value.
 
-    Commands and nodes show the message alone; any other exception is a bug, and keeps its traceback.
+    Commands and nodes show the message alone; any other exception is a bug, with its traceback.
     """

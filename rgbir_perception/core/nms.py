@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
-from rgbir_perception.core.detections import Detections
+from rgbir_perception.core.detections import Detections, overlaps
 
 MAX_BOXES = 300
-IOU_THRESHOLD = 0.7
+IOU_THRESHOLD = 0.6
 
 
 def suppress(
@@ -30,3 +32,17 @@ def suppress(
         if len(kept) >= max_boxes or considered >= len(ranked):
             return ranked[np.asarray(kept, np.int64).ravel()[:max_boxes]]
         considered *= 4
+
+
+def averaged(kept: Detections, candidates: Detections, iou_threshold: float) -> Detections:
+    """Each kept box as the mean of the candidates that it stands for, by their squared scores.
+
+    Which of an object's anchors wins is chance, so the winner's own box jumps between frames.
+    """
+    xyxy = kept.xyxy.copy()
+    for class_id in np.unique(kept.class_ids):
+        ours, voters = kept.class_ids == class_id, candidates[candidates.class_ids == class_id]
+        alike = overlaps(xyxy[ours], voters.xyxy) >= min(iou_threshold, 0.999)
+        weights = alike * (voters.scores.astype(np.float64) ** 2 + 1e-30)
+        xyxy[ours] = np.einsum("kn,nc->kc", weights, voters.xyxy) / weights.sum(1, keepdims=True)
+    return replace(kept, xyxy=xyxy)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from rgbir_perception.core.detections import Detections
+from rgbir_perception.core.detections import Detections, overlaps
 from rgbir_perception.core.tracking_assignment import assign
 from rgbir_perception.core.tracking_motion import Floats, Motion, coordinates, sizes
 
@@ -124,13 +124,8 @@ def _echoes(found: Detections) -> Floats:
 
     A detector gives these now and then. Their tracks must not outlive the object's own.
     """
-    left, top, right, bottom = found.xyxy.T
-    width = np.minimum.outer(right, right) - np.maximum.outer(left, left)
-    height = np.minimum.outer(bottom, bottom) - np.maximum.outer(top, top)
-    shared, areas = width.clip(0) * height.clip(0), (right - left) * (bottom - top)
-    overlaps = shared / np.maximum(areas[:, None] + areas - shared, 1e-6)
     surer = (found.scores[:, None] < found.scores) & (found.class_ids[:, None] == found.class_ids)
-    worst = (overlaps * surer).max(axis=1, initial=0)
+    worst = (overlaps(found.xyxy, found.xyxy) * surer).max(axis=1, initial=0)
     return np.asarray(np.minimum(worst / _ECHO_OVERLAP, 1) ** 4, np.float64)
 
 

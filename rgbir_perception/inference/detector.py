@@ -21,7 +21,7 @@ from rgbir_perception.core.errors import RgbirError
 from rgbir_perception.core.model_folder import DEFAULT_MODEL, find_model
 from rgbir_perception.core.model_spec import ModelSpec, checked_input_size
 from rgbir_perception.core.network_input import prepare
-from rgbir_perception.core.nms import suppress
+from rgbir_perception.core.nms import IOU_THRESHOLD, averaged, suppress
 from rgbir_perception.core.thermal import ThermalWindow
 from rgbir_perception.inference.runtimes import load_runtime
 from rgbir_perception.inference.runtimes.base import Candidates, Inputs, Runtime
@@ -30,6 +30,7 @@ _LOG = logging.getLogger(__name__)
 
 # The network is asked for a little more than is kept, since it may compare in 16 bits.
 _LOGIT_MARGIN = 0.1
+_LEAST_SIDE = 0.01
 
 
 class _Network(NamedTuple):
@@ -56,6 +57,7 @@ class Detector:
         self.calibration = calibration
         self.runtime_name = runtime.name
         self.score_threshold = score_threshold
+        self.iou_threshold = IOU_THRESHOLD
         self.classes = ()
         self._network = _Network(runtime, input_size or spec.input_size)
         self._compiler = compiler
@@ -116,9 +118,16 @@ class Detector:
 
     @score_threshold.setter
     def score_threshold(self, value: float) -> None:
-        if not 0 <= value <= 1:
-            raise RgbirError(f"score_threshold must be from 0 to 1, not {value}")
-        self._score_threshold = value
+        self._score_threshold = _share("score_threshold", value)
+
+    @property
+    def iou_threshold(self) -> float:
+        """Boxes of one class that overlap by more are taken for one object."""
+        return self._iou_threshold
+
+    @iou_threshold.setter
+    def iou_threshold(self, value: float) -> None:
+        self._iou_threshold = _share("iou_threshold", value, least=0.1)
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -159,7 +168,9 @@ class Detector:
         found = self._passing(raw, threshold)
         found = replace(found, xyxy=seen.letterbox.to_image(found.xyxy))
         # A box that lay wholly in the padding has been clipped to nothing.
-        return suppress(found[(found.xyxy[:, 2:] > found.xyxy[:, :2]).all(axis=1)])
+        found = found[(found.xyxy[:, 2:] - found.xyxy[:, :2] > _LEAST_SIDE).all(axis=1)]
+        overlap = self._iou_threshold
+        return averaged(suppress(found, overlap), found, overlap)
 
     def close(self) -> None:
         """Frees the model."""
@@ -192,6 +203,12 @@ class Detector:
         return Detections(
             xyxy.astype(np.float32), scores[anchors, class_ids].astype(np.float32), class_ids
         )
+
+
+def _share(name: str, value: float, least: float = 0) -> float:
+    if not least <= value <= 1:
+        raise RgbirError(f"{name} must be from {least} to 1, not {value}")
+    return value
 
 
 def _logit(probability: float) -> float:

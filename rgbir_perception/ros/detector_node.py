@@ -140,6 +140,7 @@ class DetectorNode(SturdyLifecycleNode):
 def _tune(detector: Detector, settings: NodeSettings) -> None:
     detector.classes = settings.classes  # First, since it may refuse.
     detector.score_threshold = settings.score_threshold
+    detector.iou_threshold = settings.iou_threshold
 
 
 def main() -> int:

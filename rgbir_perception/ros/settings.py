@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 
 from rgbir_perception.core.errors import RgbirError
 from rgbir_perception.core.model_folder import DEFAULT_MODEL
+from rgbir_perception.core.nms import IOU_THRESHOLD
 from rgbir_perception.core.settings import Settings, setting
 from rgbir_perception.core.stream_settings import (
     CalibrationSettings,
@@ -65,6 +66,12 @@ class _DetectorSettings(Settings):
     )
     score_threshold: float = setting(
         0.25, "The least score of a detection.", limits=(0.0, 1.0), live=True
+    )
+    iou_threshold: float = setting(
+        IOU_THRESHOLD,
+        "Boxes of one class that overlap by more are taken for one object.",
+        limits=(0.1, 1.0),
+        live=True,
     )
     classes: tuple[str, ...] = setting(
         (), "The names of the classes to report. With none, all are.", live=True

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from rgbir_perception.core.detections import Detections
-from rgbir_perception.core.nms import suppress
+from rgbir_perception.core.nms import averaged, suppress
 
 
 def overlap(a, b):
@@ -20,7 +20,7 @@ def test_equals_the_greedy_rule(seed, max_boxes):
     kept = []
     for i in np.argsort(-found.scores):
         if all(
-            overlap(xyxy[i], xyxy[j]) <= 0.7
+            overlap(xyxy[i], xyxy[j]) <= 0.6
             for j in kept
             if found.class_ids[i] == found.class_ids[j]
         ):
@@ -30,3 +30,11 @@ def test_equals_the_greedy_rule(seed, max_boxes):
 
 def test_no_boxes():
     assert len(suppress(Detections.empty())) == 0
+
+
+def test_a_box_is_the_weighted_mean_of_its_own_class_and_place():
+    xyxy = np.float32([[0, 0, 100, 100], [10, 0, 110, 100], [5, 5, 99, 99], [60, 0, 160, 100]])
+    found = Detections(xyxy, np.float32([0.8, 0.4, 0.3, 0.2]), np.int64([0, 0, 1, 0]))
+    merged = averaged(suppress(found), found, 0.6)
+    np.testing.assert_allclose(merged.xyxy, [[2, 0, 102, 100], xyxy[2], xyxy[3]], atol=1e-4)
+    assert merged.scores.tolist() == pytest.approx([0.8, 0.3, 0.2])

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
+from rgbir_perception.core.detections import overlaps
 from rgbir_perception.core.errors import RgbirError
 from rgbir_perception.core.model_folder import find_model
 from rgbir_perception.data.simulation import SimulatedRig
@@ -28,12 +29,8 @@ def load(backend, device="cpu", model="fqdnet-n", **settings):
 
 def best_overlaps(wanted, found):
     """For each wanted box, its highest IoU with a found box of its class."""
-    a, b = wanted.xyxy[:, None], found.xyxy[None]
-    shared = (
-        (np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])).clip(0).prod(-1)
-    )
-    union = (a[..., 2:] - a[..., :2]).prod(-1) + (b[..., 2:] - b[..., :2]).prod(-1) - shared
-    return (shared / union * (wanted.class_ids[:, None] == found.class_ids)).max(1, initial=0)
+    alike = wanted.class_ids[:, None] == found.class_ids
+    return (overlaps(wanted.xyxy, found.xyxy) * alike).max(1, initial=0)
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +55,7 @@ def model(tmp_path):
 
 @pytest.mark.parametrize(("cameras", "share"), [("both", 0.8), ("rgb", 0.6), ("thermal", 0.6)])
 def test_finds_what_is_plainly_in_view(detector, rig, cameras, share):
-    overlaps = []
+    fits = []
     for time in (0.0, 1.5, 3.0):
         truth = rig.truth(time)
         plain = (truth.visible_shares > 0.8) & (
@@ -66,9 +63,9 @@ def test_finds_what_is_plainly_in_view(detector, rig, cameras, share):
         )
         rgb = None if cameras == "thermal" else rig.rgb(time)
         thermal = None if cameras == "rgb" else rig.thermal(time)
-        overlaps += list(best_overlaps(truth.detections[plain], detector(rgb, thermal)))
-    assert len(overlaps) > 8
-    assert np.mean(np.array(overlaps) > 0.5) >= share
+        fits += list(best_overlaps(truth.detections[plain], detector(rgb, thermal)))
+    assert len(fits) > 8
+    assert np.mean(np.array(fits) > 0.5) >= share
 
 
 @pytest.mark.parametrize(("backend", "device"), RUNTIMES)
@@ -140,7 +137,7 @@ def test_threshold_and_classes_can_change(pair):
     detector.score_threshold, detector.classes = 0.4, ["car"]
     wanted = everything[(everything.scores >= 0.4) & (everything.class_ids == 1)]
     assert 0 < len(wanted) < len(everything)
-    np.testing.assert_allclose(detector(*pair).xyxy, wanted.xyxy, atol=0.01)
+    np.testing.assert_allclose(detector(*pair).scores, wanted.scores, atol=1e-4)
     with pytest.raises(RgbirError, match="no class 'cat'; it has person, car, bicycle"):
         detector.classes = ["cat"]
 

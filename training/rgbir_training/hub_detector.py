@@ -11,7 +11,7 @@ import torch
 from numpy.typing import NDArray
 
 from rgbir_perception.core.calibration import Calibration
-from rgbir_perception.core.detections import Detections
+from rgbir_perception.core.detections import Detections, overlaps
 from rgbir_perception.core.errors import RgbirError
 from rgbir_perception.core.network_input import calibration_for
 from rgbir_perception.core.nms import suppress
@@ -72,9 +72,10 @@ def merge(first: Detections, second: Detections) -> Detections:
     """Both sets, each best first. What both show becomes one box, surer than either."""
     xyxy, scores = first.xyxy.copy(), first.scores.copy()
     free, alone = np.ones(len(first), bool), np.ones(len(second), bool)
+    close = overlaps(second.xyxy, first.xyxy) >= _SAME_OBJECT_IOU
     for i, (box, score) in enumerate(zip(second.xyxy, second.scores, strict=True)):
         alike = free & (first.class_ids == second.class_ids[i])
-        for j in np.flatnonzero(alike & (_overlaps(box, first.xyxy) >= _SAME_OBJECT_IOU))[:1]:
+        for j in np.flatnonzero(alike & close[i])[:1]:
             xyxy[j] = np.average([xyxy[j], box], axis=0, weights=[scores[j], score])
             scores[j] = 1 - (1 - scores[j]) * (1 - score)
             free[j] = alone[i] = False
@@ -84,12 +85,6 @@ def merge(first: Detections, second: Detections) -> Detections:
         np.concatenate([scores, rest.scores]),
         np.concatenate([first.class_ids, rest.class_ids]),
     )
-
-
-def _overlaps(box: NDArray[np.float32], boxes: NDArray[np.float32]) -> NDArray[np.float32]:
-    shared = (np.minimum(box[2:], boxes[:, 2:]) - np.maximum(box[:2], boxes[:, :2])).clip(0).prod(1)
-    areas = (box[2:] - box[:2]).prod() + (boxes[:, 2:] - boxes[:, :2]).prod(1)
-    return np.asarray(shared / np.maximum(areas - shared, 1e-9))
 
 
 def _load(model: str) -> tuple[Any, Any]:
