@@ -17,6 +17,7 @@ from rgbir_perception.inference.detector import Detector
 from rgbir_perception.ros.diagnostics import Reporter
 from rgbir_perception.ros.lifecycle import SturdyLifecycleNode
 from rgbir_perception.ros.live_pipeline import LivePipeline
+from rgbir_perception.ros.memory import trim_heap
 from rgbir_perception.ros.outputs import Outputs
 from rgbir_perception.ros.parameters import changes, declare_settings
 from rgbir_perception.ros.process import run
@@ -66,6 +67,7 @@ class DetectorNode(SturdyLifecycleNode):
             outputs.close()
         if detector and not in_use:
             detector.close()
+        trim_heap()
 
     def _load(self) -> None:
         settings = self.settings
@@ -82,6 +84,7 @@ class DetectorNode(SturdyLifecycleNode):
         except RgbirError:
             detector.close()
             raise
+        trim_heap()
         self._detector = detector
         self._outputs = Outputs(self, detector, settings.thermal.crop_top)
         self._outputs.publish_labels()

@@ -18,6 +18,7 @@ from rclpy.logging import get_logger
 from rgbir_perception.core.errors import RgbirError
 from rgbir_perception.inference import aligner
 from rgbir_perception.ros import worker
+from rgbir_perception.ros.memory import share_one_heap
 from rgbir_perception.ros.program import start_ros
 
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ def run(make_node: Callable[[], DetectorNode]) -> int:
     """Until Ctrl-C or SIGTERM. Returns the exit code: 1 if the node could not start."""
     for stop_signal in _STOP_SIGNALS:
         signal.signal(stop_signal, _interrupt)
+    share_one_heap()
     node = None
     try:
         start_ros()
