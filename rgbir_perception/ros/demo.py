@@ -155,12 +155,21 @@ def _play(
         finally:
             player.stop()
 
+    def await_detector() -> None:
+        """Its labels come last, so with them its other outputs have found the viewer too."""
+        deadline = time.monotonic() + _START_SECONDS
+        while not (viewer.class_names or stopped() or detector.has_finished()):
+            if time.monotonic() > deadline:
+                raise RgbirError(f"the detector node did not start: {viewer.diagnosis}")
+            executor.spin_once(timeout_sec=0.1)
+
     def calibrated() -> bool:
         return viewer.calibration == Basis.FOUND.value
 
     detector = NodeProcess("detector_node", namespace, detector_parameters, scratch)
     try:
-        if programme.name is None:
+        await_detector()
+        if programme.name is None and not stopped():
             click.echo("Its two cameras differ in size and view, so the node first lines them up.")
             viewer.since = math.inf
             first_drive = {**player_parameters, "duration": _LONGEST_CALIBRATION}
