@@ -261,7 +261,8 @@ def _carry_boxes(
 ) -> NDArray[np.float32]:
     def carried(boxes: NDArray[np.float32], places: Points) -> NDArray[np.float64]:
         corner, extent = boxes[:, None, :2], boxes[:, None, 2:] - boxes[:, None, :2]
-        return carry(corner + extent * places - 0.5).reshape(-1, len(places), 2) + 0.5
+        points = np.asarray(corner + extent * places - 0.5, np.float64)
+        return carry(points).reshape(-1, len(places), 2) + 0.5
 
     sides = carried(xyxy, _SIDES)
     boxes = np.hstack([sides.min(axis=1), sides.max(axis=1)])
