@@ -26,7 +26,7 @@ from rgbir_perception.models.weights import load_network, save_network
 from rgbir_training.evaluation import SCORE_THRESHOLD, by_name, detect_frames, score
 from rgbir_training.onnx_graph import to_onnx
 
-# Storing the folded kernels in 16 bits accounts for about a tenth of each.
+# Wide enough for the folded kernels being stored in 16 bits.
 _LOGIT_TOLERANCE = 0.15
 _CELL_TOLERANCE = 0.15
 
