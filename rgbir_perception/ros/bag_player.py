@@ -11,11 +11,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from rclpy.logging import get_logger
 from rclpy.node import Node
 from sensor_msgs.msg import CompressedImage, Image
 
-from rgbir_perception.core.errors import RgbirError
 from rgbir_perception.core.frames import SECOND, Frame
 from rgbir_perception.core.settings import Settings, setting
 from rgbir_perception.core.stream_settings import PipelineSettings, SyncSettings
@@ -23,7 +21,7 @@ from rgbir_perception.data.recording import Recording
 from rgbir_perception.data.sources import Reading, open_recording
 from rgbir_perception.ros.messages import header_message, image_message
 from rgbir_perception.ros.parameters import declare_settings
-from rgbir_perception.ros.program import ros_program
+from rgbir_perception.ros.program import run_program
 
 _NAME = "bag_player"
 _QUEUE_DEPTH = 10
@@ -117,13 +115,7 @@ def _message(frame: Frame, stamp: int) -> Image | CompressedImage:
 
 
 def main() -> int:
-    with ros_program() as stopped:
-        try:
-            BagPlayer().play(stopped)
-        except RgbirError as error:
-            get_logger(_NAME).error(str(error))
-            return 1
-    return 0
+    return run_program(_NAME, lambda stopped: BagPlayer().play(stopped))
 
 
 if __name__ == "__main__":

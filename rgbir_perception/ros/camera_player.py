@@ -9,11 +9,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import cv2
-from rclpy.logging import get_logger
 from rclpy.node import Node
 from sensor_msgs.msg import Image
 
-from rgbir_perception.core.errors import RgbirError
 from rgbir_perception.core.frames import CAMERAS, SECOND
 from rgbir_perception.core.settings import Settings, setting
 from rgbir_perception.data.dataset import Dataset
@@ -26,7 +24,7 @@ from rgbir_perception.data.footage import (
 from rgbir_perception.data.simulation import DEMO_SEED, DEMO_THERMAL_CAMERA, SimulatedRig
 from rgbir_perception.ros.messages import header_message, image_message
 from rgbir_perception.ros.parameters import declare_settings
-from rgbir_perception.ros.program import ros_program
+from rgbir_perception.ros.program import run_program
 
 _NAME = "camera_player"
 _QUEUE_DEPTH = 10
@@ -105,13 +103,7 @@ class CameraPlayer(Node):
 
 def main() -> int:
     cv2.setNumThreads(1)  # The other cores are the detector's.
-    with ros_program() as stopped:
-        try:
-            CameraPlayer().play(stopped)
-        except RgbirError as error:
-            get_logger(_NAME).error(str(error))
-            return 1
-    return 0
+    return run_program(_NAME, lambda stopped: CameraPlayer().play(stopped))
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 import rclpy
 from rclpy.context import Context
+from rclpy.logging import get_logger
 from rclpy.signals import SignalHandlerOptions
 
 from rgbir_perception.core.errors import RgbirError
@@ -35,3 +36,14 @@ def ros_program() -> Iterator[Callable[[], bool]]:
         yield lambda: bool(received)
     finally:
         rclpy.try_shutdown()
+
+
+def run_program(name: str, work: Callable[[Callable[[], bool]], None]) -> int:
+    """Calls `work` with `ros_program`'s function. Returns the exit code, having logged a fault."""
+    with ros_program() as stopped:
+        try:
+            work(stopped)
+        except RgbirError as error:
+            get_logger(name).error(str(error))
+            return 1
+    return 0
