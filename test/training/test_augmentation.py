@@ -11,7 +11,9 @@ from rgbir_training.recipe import Augmentation
 
 FILL = 80
 CHANCES = [
-    name for name in Augmentation.__struct_fields__ if name.startswith(("rgb", "thermal", "colour"))
+    field.name
+    for field in msgspec.structs.fields(Augmentation)
+    if field.name.startswith(("rgb", "thermal", "colour")) and isinstance(field.default, float)
 ]
 GEOMETRY_ONLY = Augmentation(pasted=0, **dict.fromkeys(CHANCES, 0.0))
 
@@ -62,6 +64,20 @@ def test_a_pasted_object_lands_alike_in_both_images_and_its_box():
         (box,) = crop.boxes.xyxy
         np.testing.assert_allclose([extent(red), extent(warm)], [box, box], atol=1)
         assert (red & warm).sum() > 0.9 * (red | warm).sum()
+
+
+def test_misalignment_moves_all_of_thermal_alike_within_its_limits():
+    frame = marked_frame(np.random.default_rng(1))
+    settings = msgspec.structs.replace(
+        GEOMETRY_ONLY, thermal_misaligned=1.0, thermal_shift=(12, 3), scale=(1.0, 1.0)
+    )
+    shifts = []
+    for seed in range(60):
+        crop = augment(frame, 1, (256, 192), FILL, settings, np.random.default_rng(seed))
+        (box,) = crop.boxes.xyxy
+        np.testing.assert_allclose(extent(crop.rgb[..., 0] > 125), box, atol=0.75)
+        shifts.append((extent(crop.thermal > 160) - box).reshape(2, 2).mean(0))
+    np.testing.assert_allclose(np.percentile(shifts, (0, 100), 0), [[-12, -3], [12, 3]], atol=2)
 
 
 @pytest.mark.parametrize("name", CHANCES)

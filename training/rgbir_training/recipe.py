@@ -13,6 +13,7 @@ import yaml
 
 from rgbir_perception.core.documents import convert, read_mapping
 from rgbir_perception.core.errors import RgbirError
+from rgbir_perception.core.model_folder import find_model
 from rgbir_perception.core.model_spec import InputSize
 
 FORMAT = 1
@@ -73,6 +74,8 @@ class Augmentation(Section, frozen=True):
     thermal_noise: Share = 0.25
     thermal_blur: Share = 0.2
     thermal_misaligned: Share = 0.25
+    thermal_shift: tuple[NonNegative, NonNegative] = (7, 4)
+    """The most pixels by which a misaligned image moves, sideways and up or down."""
     thermal_partial: Share = 0.06
     thermal_dropped: Share = 0.08
 
@@ -103,10 +106,6 @@ class Retention(Section, frozen=True):
     """The weight of agreeing with the parent on its classes, wherever those are not labelled."""
     drift: NonNegative = 0.0
     """The weight of keeping the parent's feature maps and logits, in every cell."""
-
-    @property
-    def asks_parent(self) -> bool:
-        return bool(self.distillation or self.drift)
 
 
 class Epochs(Section, frozen=True):
@@ -160,6 +159,16 @@ class Recipe(Section, frozen=True, kw_only=True):
             raise ValueError("`epochs` needs `optimiser.kind` to be sgd")
         if self.retention != Retention() and not (self.start_from or self.backbone):
             raise ValueError("`retention` needs a model to `start_from`")
+
+    @property
+    def parent(self) -> Path | None:
+        """The folder of the model that is continued."""
+        return find_model(self.start_from) if self.start_from else None
+
+    @property
+    def teacher(self) -> Path | None:
+        """The parent, if it runs beside the new model."""
+        return self.parent if self.retention.distillation or self.retention.drift else None
 
 
 def shipped_recipes() -> list[str]:

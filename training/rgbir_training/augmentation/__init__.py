@@ -35,14 +35,15 @@ def augment(
         return rng.random() < probability
 
     view = geometry.random_view(frame, zoom, size_wh, settings, rng)
-    error = geometry.misalignment(size_wh, rng) if chance(settings.thermal_misaligned) else None
-    crop = geometry.cropped(frame, view, size_wh, thermal_fill, thermal_error=error)
+    crop = geometry.cropped(frame, view, size_wh, thermal_fill)
     if chance(settings.thermal_sunlit):
         crop = replace(crop, thermal=borrowing.sunlit(crop, donor()[0], rng))
     if chance(settings.pasted):
         crop = borrowing.pasted(crop, *donor(), rng)
     rgb, heat = crop.rgb, crop.thermal
 
+    if chance(settings.thermal_misaligned):  # The boxes stay with the RGB image, as detections do.
+        heat = thermal.misaligned(heat, settings.thermal_shift, rng)
     if chance(settings.colour_jitter):
         rgb = colour.jitter(rgb, rng)
     if chance(settings.thermal_blur):

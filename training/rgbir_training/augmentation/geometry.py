@@ -46,26 +46,11 @@ def random_view(
     return view
 
 
-def misalignment(size_wh: tuple[int, int], rng: np.random.Generator) -> Matrix:
-    """What parallax, or a knock, leaves between two calibrated cameras: usually a few pixels."""
-    scale = np.full(2, 1 + rng.normal(0, 0.015))
-    return _affine(scale, (1 - scale) * size_wh / 2 + rng.normal(0, (4.0, 2.5)))
-
-
-def cropped(
-    frame: Sample,
-    view: Matrix,
-    size_wh: tuple[int, int],
-    thermal_fill: int,
-    *,
-    thermal_error: Matrix | None = None,
-) -> Sample:
-    """Boxes follow the RGB image, as detections do."""
-    thermal_view = view if thermal_error is None else thermal_error @ view
+def cropped(frame: Sample, view: Matrix, size_wh: tuple[int, int], thermal_fill: int) -> Sample:
     return replace(
         frame,
         rgb=_warp(frame.rgb, view, size_wh, RGB_FILL),
-        thermal=_warp(frame.thermal, thermal_view, size_wh, thermal_fill),
+        thermal=_warp(frame.thermal, view, size_wh, thermal_fill),
         boxes=_moved(frame.boxes, view, size_wh),
     )
 

@@ -23,6 +23,20 @@ def inverted(thermal: Image, background: int, rng: np.random.Generator) -> Image
     return np.asarray(cv2.LUT(thermal, to_bytes(curve)), np.uint8)
 
 
+def misaligned(thermal: Image, most_xy: tuple[float, float], rng: np.random.Generator) -> Image:
+    """What parallax, or a knock, leaves between two calibrated cameras.
+
+    Neither a softer picture nor a blank edge may give it away, for a real rig shows neither.
+    """
+    size, scale = thermal.shape[::-1], 1 + rng.normal(0, 0.01)
+    shift = np.multiply(size, (1 - scale) / 2) + rng.uniform(-1, 1, 2) * most_xy
+    matrix = np.column_stack([scale * np.eye(2), shift])
+    moved = cv2.warpAffine(
+        thermal, matrix, size, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT
+    )
+    return np.asarray(moved, np.uint8)
+
+
 def blur(thermal: Image, rng: np.random.Generator) -> Image:
     """A sensor with down to a quarter of the resolution, soft optics, or edge enhancement."""
     kind = rng.random()
