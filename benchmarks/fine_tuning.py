@@ -9,14 +9,13 @@ import tempfile
 import time
 from pathlib import Path
 
-from rgbir_perception.core.model_folder import find_model
 from rgbir_perception.data.dataset import Dataset
 from rgbir_perception.data.simulation import write_dataset
 from rgbir_training.comparison import compare
 from rgbir_training.recipe import load_recipe
 
 real, overrides = Dataset.open(sys.argv[1]), sys.argv[2:]
-parent = find_model(load_recipe("finetune", overrides).start_from)
+parent = load_recipe("finetune", overrides).parent
 with tempfile.TemporaryDirectory() as folder:
     data, run = Path(folder, "deer"), Path(folder, "run")
     write_dataset(data, 200, seed=100, val=50, deer=True)

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from rgbir_perception.core.detections import Detections
 from rgbir_perception.core.letterbox import Letterbox
-from rgbir_perception.core.model_folder import find_model
 from rgbir_perception.core.model_spec import ModelSpec
 from rgbir_perception.data.class_names import spelled_as
 from rgbir_perception.data.dataset import Dataset
@@ -30,8 +29,7 @@ class Crops(torch.utils.data.Dataset[Sample]):
         self, datasets: Sequence[Dataset], recipe: Recipe, spec: ModelSpec, cache_bytes: int = 0
     ) -> None:
         self._recipe, self._spec = recipe, spec
-        parent = ModelSpec.read(find_model(recipe.start_from)) if recipe.start_from else None
-        self._first_new = len(parent.classes) if parent else 0
+        self._first_new = len(ModelSpec.read(recipe.parent).classes) if recipe.parent else 0
         self._frames: list[tuple[Dataset, str, Detections, Origin]] = []
         weights = []
         for dataset, source in zip(datasets, recipe.data, strict=True):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from msgspec.structs import replace
 
-from rgbir_perception.core.model_folder import find_model
 from rgbir_perception.core.model_spec import ModelSpec
 from rgbir_perception.data.simulation import CLASS_NAMES
 from rgbir_training.comparison import compare
@@ -25,19 +24,17 @@ def _run(recipe: Recipe, job: Job) -> list[str]:
     target = job.run.next_model()
     scored = [dataset for dataset in datasets if dataset.has_split("val")]
     lines = summary(export(job.run.best, target, scored), target)
-    if not (recipe.start_from and recipe.retention.asks_parent):
+    if not recipe.teacher:
         return lines
     own = [
         d for d, source in zip(datasets, recipe.data, strict=True) if not source.simulated_frames
     ]
-    return [*compare(find_model(recipe.start_from), target, own), "", *lines]
+    return [*compare(recipe.teacher, target, own), "", *lines]
 
 
 def _without_idle_reminders(recipe: Recipe) -> Recipe:
     """Simulated streets remind a model of what it knew. One that never knew streets needs none."""
-    if not (recipe.start_from and recipe.retention.asks_parent):
-        return recipe
-    if set(CLASS_NAMES) <= set(ModelSpec.read(find_model(recipe.start_from)).classes):
+    if not recipe.teacher or set(CLASS_NAMES) <= set(ModelSpec.read(recipe.teacher).classes):
         return recipe
     own = tuple(source for source in recipe.data if not source.simulated_frames)
     return replace(recipe, data=own or recipe.data)

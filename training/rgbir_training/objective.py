@@ -5,7 +5,6 @@ from __future__ import annotations
 import torch
 from torch import Tensor, nn
 
-from rgbir_perception.core.model_folder import find_model
 from rgbir_perception.models.head import DetectionNetwork
 from rgbir_perception.models.weights import load_network
 from rgbir_training.batch import Batch
@@ -26,9 +25,7 @@ class Objective(nn.Module):
         super().__init__()
         self.network = network
         self.box_loss = make_box_loss(recipe.box_loss, recipe.wiou_momentum)
-        self.parent = None
-        if recipe.start_from and recipe.retention.asks_parent:
-            self.parent = load_network(find_model(recipe.start_from)).requires_grad_(False)
+        self.parent = load_network(recipe.teacher).requires_grad_(False) if recipe.teacher else None
         self._recipe, self._precision = recipe, precision
 
     def forward(self, batch: Batch) -> tuple[Tensor, dict[str, Tensor]]:

@@ -10,7 +10,6 @@ from msgspec.structs import replace
 
 from rgbir_perception.core.errors import RgbirError
 from rgbir_perception.core.generator_spec import GeneratorSpec, find_generator
-from rgbir_perception.core.model_folder import find_model
 from rgbir_perception.core.model_spec import ModelSpec, Source
 from rgbir_perception.core.thermal import ThermalScaling
 from rgbir_perception.data.class_names import spelled_as
@@ -32,7 +31,7 @@ def starting_point(
     recipe: Recipe, datasets: Sequence[Dataset]
 ) -> tuple[DetectionNetwork, ModelSpec]:
     """A model that is continued keeps its classes, in their order, and hands on its terms."""
-    parent = find_model(recipe.start_from) if recipe.start_from else None
+    parent = recipe.parent
     base = (
         ModelSpec.read(parent)
         if parent
@@ -54,15 +53,8 @@ def starting_point(
         Source(dataset.name, len(dataset.labelled_stems("train")), source.credit, source.terms)
         for dataset, source in zip(datasets, recipe.data, strict=True)
     ]
-    spec = replace(
-        base,
-        name=recipe.name,
-        classes=tuple(classes),
-        licence=" ".join(dict.fromkeys(filter(None, (base.licence, recipe.licence)))),
-        training_data=tuple(dict.fromkeys([*base.training_data, *sources])),
-        accuracy={},
-        reduced=(),
-    )
+    spec = replace(base, name=recipe.name, classes=tuple(classes), accuracy={}, reduced=())
+    spec = _bound_by(spec, recipe.licence, sources)
     torch.manual_seed(recipe.seed)
     network = build_model(spec.architecture, len(spec.classes), **spec.switches)
     if parent:
@@ -92,11 +84,15 @@ def _take_generator(network: DetectionNetwork, spec: ModelSpec, model: str | Non
             f"{model} is a {theirs.design} generator; set switches.full_generator={full}"
         )
     network.generator.load_state_dict(generator.state_dict())
+    return _bound_by(replace(spec, thermal=theirs.thermal), theirs.licence, theirs.training_data)
+
+
+def _bound_by(spec: ModelSpec, licence: str, sources: Sequence[Source]) -> ModelSpec:
+    """With these terms after its own."""
     return replace(
         spec,
-        thermal=theirs.thermal,
-        licence=" ".join(dict.fromkeys(filter(None, (theirs.licence, spec.licence)))),
-        training_data=tuple(dict.fromkeys([*spec.training_data, *theirs.training_data])),
+        licence=" ".join(dict.fromkeys(filter(None, (spec.licence, licence)))),
+        training_data=tuple(dict.fromkeys([*spec.training_data, *sources])),
     )
 
 

@@ -42,9 +42,7 @@ def pasted(crop: Sample, donor: Sample, zoom: float, rng: np.random.Generator) -
         rgb[region] = to_bytes(rgb[region] + mask[..., None] * (colours * light - rgb[region]))
         heat = heat + rng.uniform(-45, 15)
         thermal[region] = to_bytes(thermal[region] + mask * (heat - thermal[region]))
-        boxes = Detections.certain(
-            np.vstack([boxes.xyxy, place]), np.append(boxes.class_ids, class_id)
-        )
+        boxes = Detections.joined([boxes, Detections.certain(place[None], np.array([class_id]))])
     return replace(crop, rgb=rgb, thermal=thermal, boxes=boxes)
 
 
