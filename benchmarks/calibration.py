@@ -14,6 +14,7 @@ import numpy as np
 
 from rgbir_perception.core.alignment import WANTED_PAIRS, Estimate, Evidence, check, estimate
 from rgbir_perception.core.calibration import Calibration, resizing
+from rgbir_perception.core.sampling import evenly_spread
 from rgbir_perception.data.dataset import Dataset
 from rgbir_perception.data.simulation import CYCLE_SECONDS, Camera, Conditions, SimulatedRig
 
@@ -95,8 +96,7 @@ def look_alike(seed):
 
 
 def spread(dataset, count=WANTED_PAIRS):
-    stems = dataset.stems("val")
-    pairs = [dataset.pair(stems[index * len(stems) // count]) for index in range(count)]
+    pairs = [dataset.pair(stem) for stem in evenly_spread(dataset.stems("val"), count)]
     size = pairs[0][0].shape[1::-1]
     return [(cv2.resize(rgb, size), cv2.resize(thermal, size)) for rgb, thermal in pairs]
 

@@ -25,6 +25,7 @@ from rgbir_perception.core.files import cache_folder
 from rgbir_perception.core.input_size import trimmed
 from rgbir_perception.core.model_folder import find_model, shipped_names
 from rgbir_perception.core.model_spec import ModelSpec
+from rgbir_perception.core.sampling import evenly_spread
 from rgbir_perception.data.dataset import Dataset
 from rgbir_perception.data.simulation import SimulatedRig
 from rgbir_perception.inference import Detector
@@ -45,7 +46,7 @@ def frames(folder: Path | None, count: int, size: tuple[int, int]) -> list[list[
     if folder:
         dataset = Dataset.open(folder)
         stems = dataset.stems("val" if dataset.has_split("val") else None)
-        pairs = (dataset.pair(stems[i * len(stems) // count]) for i in range(count))
+        pairs = map(dataset.pair, evenly_spread(stems, count))
     else:
         rig = SimulatedRig()
         pairs = ((rig.rgb(i / 4), rig.thermal(i / 4)) for i in range(count))

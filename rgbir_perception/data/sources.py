@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from rgbir_perception.core.channels import sparse_sample
 from rgbir_perception.core.errors import RgbirError
 from rgbir_perception.core.frames import CAMERAS, Camera
+from rgbir_perception.core.sampling import evenly_spread
 from rgbir_perception.core.stream_settings import PipelineSettings
 from rgbir_perception.data.bags.bag import is_bag, open_bag
 from rgbir_perception.data.bags.topics import choose_topics, describe_topics
@@ -95,9 +96,7 @@ def sample_pairs(source: Source, count: int) -> Iterator[tuple[NDArray[Any], NDA
     """
     if isinstance(source, Recording):
         return source.sample(count)
-    stems = source.stems()
-    count = min(count, len(stems))
-    return (source.pair(stems[index * len(stems) // count]) for index in range(count))
+    return map(source.pair, evenly_spread(source.stems(), count))
 
 
 def _camera_of(video: VideoFile) -> Camera:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from pathlib import Path
 
 from rgbir_perception.core.model_folder import ONNX_FILE
+from rgbir_perception.core.sampling import evenly_spread
 from rgbir_perception.data.dataset import Dataset
 from rgbir_perception.inference import Detector
 from rgbir_training.evaluation import (
@@ -32,7 +32,7 @@ def compare(parent: Path, model: Path, datasets: Sequence[Dataset]) -> list[str]
         split = "val" if dataset.has_split("val") else "train"
         stems = dataset.labelled_stems(split)
         if split == "train":
-            stems = stems[:: math.ceil(len(stems) / _MOST_TRAIN_FRAMES)]
+            stems = evenly_spread(stems, _MOST_TRAIN_FRAMES)
         old, new = (_labelled(detector, dataset, stems) for detector in (before, after))
         unlabelled = [label for label in before.class_names if label not in new]
         agreed = _agreement(before, after, dataset, stems, unlabelled)

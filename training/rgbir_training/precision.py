@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from rgbir_perception.core.model_folder import INT8_FILE, ONNX_FILE
 from rgbir_perception.core.model_spec import Accuracy, ModelSpec, Reduction
 from rgbir_perception.core.network_input import prepare
+from rgbir_perception.core.sampling import evenly_spread
 from rgbir_perception.data.dataset import Dataset
 from rgbir_perception.inference import Detector
 from rgbir_perception.inference.runtimes import available, precisions
@@ -94,7 +95,7 @@ def loss(
 
 def _compared(frames: list[Frame]) -> list[Frame]:
     """An even share of them, with at least one that holds an object."""
-    share = [frames[index] for index in _spread(len(frames), COMPARED_FRAMES)]
+    share = evenly_spread(frames, COMPARED_FRAMES)
     if not any(len(frame.truth) for frame in share):
         share.append(next(frame for frame in frames if len(frame.truth)))
     return share
@@ -105,12 +106,8 @@ def _samples(spec: ModelSpec, datasets: Sequence[Dataset]) -> Iterator[Inputs]:
     no_anchor = np.array([np.inf], np.float32)
     for dataset in datasets:
         stems = dataset.stems("train") if dataset.has_split("train") else []
-        for turn, index in enumerate(_spread(len(stems), -(-CALIBRATION_PAIRS // len(datasets)))):
-            rgb, thermal, calibration = read_pair(dataset, stems[index])
+        for turn, stem in enumerate(evenly_spread(stems, -(-CALIBRATION_PAIRS // len(datasets)))):
+            rgb, thermal, calibration = read_pair(dataset, stem)
             images = None if turn % 8 == 3 else rgb, None if turn % 8 == 7 else thermal
             seen = prepare(*images, spec.input_size, spec.thermal, calibration=calibration)
             yield Inputs(seen.rgb[None], seen.thermal[None, :, :, None], no_anchor)
-
-
-def _spread(count: int, most: int) -> list[int]:
-    return [index * count // min(count, most) for index in range(min(count, most))]
