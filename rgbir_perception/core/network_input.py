@@ -25,30 +25,30 @@ class NetworkInput(NamedTuple):
 def prepare(
     rgb: NDArray[np.uint8] | None,
     thermal: NDArray[Any] | None,
-    input_wh: tuple[int, int],
+    input_wh: Size | None,
     scaling: ThermalScaling,
     window: ThermalWindow | None = None,
     calibration: Calibration | None = None,
 ) -> NetworkInput:
     """A missing camera is filled in with what the network was trained to take as one.
 
-    So is the part of the RGB camera's view that thermal does not cover.
+    So is the part of the RGB camera's view that thermal does not cover. Without an
+    `input_wh`, both come at the RGB image's size.
     """
-    rgb_size = None if rgb is None else checked_size(rgb, "rgb")
-    width, height = input_wh
+    rgb_size = None if rgb is None else _checked_size(rgb, "rgb")
     if thermal is not None:
-        calibration = calibration_for(rgb_size, checked_size(thermal, "thermal"), calibration)
-        letterbox = Letterbox(calibration.rgb_size, input_wh)
+        calibration = calibration_for(rgb_size, _checked_size(thermal, "thermal"), calibration)
+        letterbox = Letterbox(calibration.rgb_size, input_wh or calibration.rgb_size)
         grey = scaling.apply(thermal, window)
         grey = warp_thermal(grey, calibration, letterbox.content_wh, scaling.background)
         grey = letterbox.fit(grey, scaling.background)
     elif rgb_size:
-        letterbox = Letterbox(rgb_size, input_wh)
-        grey = np.full((height, width), scaling.background, np.uint8)
+        letterbox = Letterbox(rgb_size, input_wh or rgb_size)
+        grey = np.full(letterbox.input_wh[::-1], scaling.background, np.uint8)
     else:
-        raise RgbirError("there is nothing to detect in: both images are None")
+        raise RgbirError("there is nothing to look at: both images are None")
     if rgb is None:
-        return NetworkInput(np.full((height, width, 3), RGB_FILL, np.uint8), grey, letterbox)
+        return NetworkInput(np.full((*grey.shape, 3), RGB_FILL, np.uint8), grey, letterbox)
     return NetworkInput(letterbox.fit(rgb, RGB_FILL), grey, letterbox)
 
 
@@ -66,7 +66,7 @@ def calibration_for(
     return Calibration.identity(thermal_size)
 
 
-def checked_size(image: NDArray[Any], camera: str) -> tuple[int, int]:
+def _checked_size(image: NDArray[Any], camera: str) -> tuple[int, int]:
     wanted = "an H×W×3 uint8 array" if camera == "rgb" else "an h×w array of integers or floats"
     if not isinstance(image, np.ndarray):
         raise RgbirError(f"{camera} must be {wanted}, not a {type(image).__name__}")

@@ -18,8 +18,7 @@ from rgbir_perception.core.fusion_metrics import luma
 from rgbir_perception.core.generator_spec import GeneratorSpec, find_generator, fuses
 from rgbir_perception.core.model_folder import DEFAULT_FUSION_MODEL, GENERATOR_SPEC_FILE
 from rgbir_perception.core.model_spec import ModelSpec
-from rgbir_perception.core.network_input import calibration_for, checked_size
-from rgbir_perception.core.registration import warp_thermal
+from rgbir_perception.core.network_input import prepare
 from rgbir_perception.core.thermal import ThermalWindow
 from rgbir_perception.inference.runtimes import load_generator_runtime
 from rgbir_perception.inference.runtimes.base import (
@@ -103,14 +102,8 @@ class Fuser:
         calibration: Calibration | None = None,
     ) -> NDArray[np.uint8]:
         """The scaled thermal image over the RGB image, as it goes into fusion."""
-        rgb_size, fill = None if rgb is None else checked_size(rgb, "rgb"), self.scaling.background
-        if thermal is None:
-            if rgb_size is None:
-                raise RgbirError("there is nothing to fuse: both images are None")
-            return np.full(rgb_size[::-1], fill, np.uint8)
-        thermal_size = checked_size(thermal, "thermal")
-        calibration = calibration_for(rgb_size, thermal_size, calibration or self.calibration)
-        return warp_thermal(self.scaling.apply(thermal, thermal_window), calibration, fill=fill)
+        calibration = calibration or self.calibration
+        return prepare(rgb, thermal, None, self.scaling, thermal_window, calibration).thermal
 
     def close(self) -> None:
         """Frees the model."""
