@@ -19,6 +19,9 @@
     # Boxes of one class that overlap by more are taken for one object. Allowed: 0.1 to 1.
     iou_threshold: 0.6
 
+    # Take a small shift between the cameras out of each pair, if the model is made for that.
+    realign: true
+
     # The names of the classes to report. With none, all are.
     classes: [""]
 

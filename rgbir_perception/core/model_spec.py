@@ -79,6 +79,8 @@ class ModelSpec(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields
     classes: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
     input_size: InputSize = (640, 512)
     thermal: ThermalScaling = ThermalScaling()
+    realign: bool = False
+    """Whether a small shift between the cameras is taken out of each pair before the network."""
     licence: str = ""
     training_data: tuple[Source, ...] = ()
     training_crops: int = 0

@@ -11,6 +11,7 @@ from rgbir_perception.core.calibration import Calibration, Size
 from rgbir_perception.core.errors import RgbirError
 from rgbir_perception.core.letterbox import RGB_FILL, Letterbox
 from rgbir_perception.core.limits import check_image_size
+from rgbir_perception.core.realignment import realigned
 from rgbir_perception.core.registration import warp_thermal
 from rgbir_perception.core.thermal import ThermalScaling, ThermalWindow
 
@@ -29,27 +30,30 @@ def prepare(
     scaling: ThermalScaling,
     window: ThermalWindow | None = None,
     calibration: Calibration | None = None,
+    *,
+    realign: bool = False,
 ) -> NetworkInput:
     """A missing camera is filled in with what the network was trained to take as one.
 
-    So is the part of the RGB camera's view that thermal does not cover. Without an
-    `input_wh`, both come at the RGB image's size.
+    So is the part of the RGB camera's view that thermal does not cover. Without an `input_wh`, both
+    come at the RGB image's size. `realign` takes out a small shift that is left between them.
     """
-    rgb_size = None if rgb is None else _checked_size(rgb, "rgb")
+    size, fill = None if rgb is None else _checked_size(rgb, "rgb"), scaling.background
     if thermal is not None:
-        calibration = calibration_for(rgb_size, _checked_size(thermal, "thermal"), calibration)
-        letterbox = Letterbox(calibration.rgb_size, input_wh or calibration.rgb_size)
-        grey = scaling.apply(thermal, window)
-        grey = warp_thermal(grey, calibration, letterbox.content_wh, scaling.background)
-        grey = letterbox.fit(grey, scaling.background)
-    elif rgb_size:
-        letterbox = Letterbox(rgb_size, input_wh or rgb_size)
-        grey = np.full(letterbox.input_wh[::-1], scaling.background, np.uint8)
-    else:
+        calibration = calibration_for(size, _checked_size(thermal, "thermal"), calibration)
+        size = calibration.rgb_size
+    if size is None:
         raise RgbirError("there is nothing to look at: both images are None")
-    if rgb is None:
-        return NetworkInput(np.full((*grey.shape, 3), RGB_FILL, np.uint8), grey, letterbox)
-    return NetworkInput(letterbox.fit(rgb, RGB_FILL), grey, letterbox)
+    letterbox = Letterbox(size, input_wh or size)
+    shape = letterbox.content_wh[::-1]
+    colour = np.full((*shape, 3), RGB_FILL, np.uint8) if rgb is None else letterbox.resize(rgb)
+    if thermal is None or calibration is None:
+        grey = np.full(shape, fill, np.uint8)
+    else:
+        grey = warp_thermal(scaling.apply(thermal, window), calibration, letterbox.content_wh, fill)
+        if realign and rgb is not None:
+            grey = realigned(grey, colour, fill)
+    return NetworkInput(letterbox.fit(colour, RGB_FILL), letterbox.fit(grey, fill), letterbox)
 
 
 def calibration_for(

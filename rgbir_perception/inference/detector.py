@@ -68,6 +68,8 @@ class Detector:
         self.iou_threshold = IOU_THRESHOLD
         self.averages_boxes = True
         """False gives plain NMS, whose boxes are less steady."""
+        self.realigns = spec.realign
+        """Whether a small shift between the two images is taken out of each pair."""
         self.classes = ()
         self._network = _Network(runtime, input_size or spec.input_size)
         self._compiler = compiler
@@ -187,7 +189,8 @@ class Detector:
         if runtime is None:
             raise RgbirError("this detector has been closed")
         calibration = calibration or self.calibration
-        seen = prepare(rgb, thermal, size, self.spec.thermal, thermal_window, calibration)
+        settings = self.spec.thermal, thermal_window, calibration
+        seen = prepare(rgb, thermal, size, *settings, realign=self.realigns)
         threshold = self._score_threshold
         least_logit = np.array([_logit(threshold) - _LOGIT_MARGIN], np.float32)
         with self._turn:

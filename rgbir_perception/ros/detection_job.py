@@ -91,6 +91,7 @@ class DetectionJob(Job[NodeSettings]):
         self.model.classes = settings.classes  # First, since it may refuse.
         self.model.score_threshold = settings.score_threshold
         self.model.iou_threshold = settings.iou_threshold
+        self.model.realigns = settings.realign and self.model.spec.realign
 
     def _publish_labels(self) -> None:
         header = header_message(self._node.get_clock().now().nanoseconds)

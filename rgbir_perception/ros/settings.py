@@ -105,6 +105,11 @@ class _DetectorSettings(Settings):
         limits=(0.1, 1.0),
         live=True,
     )
+    realign: bool = setting(
+        True,
+        "Take a small shift between the cameras out of each pair, if the model is made for that.",
+        live=True,
+    )
     classes: tuple[str, ...] = setting(
         (), "The names of the classes to report. With none, all are.", live=True
     )

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 pytest.importorskip("torch")
 pytest.importorskip("pycocotools")
@@ -11,6 +12,7 @@ from rgbir_perception.core.errors import RgbirError
 from rgbir_perception.core.image_files import write_image
 from rgbir_perception.core.model_spec import ModelSpec
 from rgbir_perception.data.dataset import Dataset
+from rgbir_perception.data.simulation import SimulatedRig
 from rgbir_perception.inference import Detector
 from rgbir_perception.inference.runtimes.base import Candidates
 from rgbir_training.crops import Crops
@@ -28,15 +30,19 @@ class Spy:
         return Candidates(np.empty((0, 2)), np.empty((0, 4), np.float32), np.empty((0, 1)))
 
 
+def label_one_person(folder):
+    (folder / "labels").mkdir()
+    (folder / "labels" / "a.txt").write_text("0 0.4375 0.375 0.125 0.25\n")
+    (folder / "train.txt").write_text("a\n")
+    (folder / "dataset.yaml").write_text("names: [person]\n")
+
+
 def test_training_and_scoring_see_the_same_thermal_image_under_the_labels(tmp_path):
     thermal = np.tile(np.arange(29000, 29064, dtype=np.uint16), (48, 1))
     thermal[8:24, 16:32] = 31000
     write_image(tmp_path / "thermal" / "a.png", thermal)
     write_image(tmp_path / "rgb" / "a.png", np.zeros((128, 256, 3), np.uint8))
-    (tmp_path / "labels").mkdir()
-    (tmp_path / "labels" / "a.txt").write_text("0 0.4375 0.375 0.125 0.25\n")
-    (tmp_path / "train.txt").write_text("a\n")
-    (tmp_path / "dataset.yaml").write_text("names: [person]\n")
+    label_one_person(tmp_path)
     recipe = Recipe()
 
     with pytest.raises(RgbirError, match=r"a\.png.*need a calibration"):
@@ -51,3 +57,19 @@ def test_training_and_scoring_see_the_same_thermal_image_under_the_labels(tmp_pa
     rows, columns = np.nonzero(frame.thermal > 200)
     hot = [columns.min(), rows.min(), columns.max() + 1, rows.max() + 1]
     assert frame.boxes.xyxy.tolist() == [hot] == [[48, 16, 64, 32]]
+
+
+@pytest.mark.parametrize("realign", [False, True])
+def test_training_and_scoring_realign_alike(tmp_path, realign):
+    rig = SimulatedRig(seed=3)
+    rgb, thermal = rig.rgb(1), np.roll(rig.thermal(1), 8, axis=1)
+    write_image(tmp_path / "rgb" / "a.png", rgb)
+    write_image(tmp_path / "thermal" / "a.png", thermal)
+    label_one_person(tmp_path)
+    spec = replace(SPEC, input_size=(640, 512), realign=realign)
+    dataset, spy = Dataset.open(tmp_path), Spy()
+    detect_frames(Detector(spec, spy), dataset, ["a"])
+    trained_on = Crops([dataset], Recipe(), spec)._frame(0).thermal
+
+    assert np.array_equal(trained_on, spy.inputs.thermal[0, : len(rgb), :, 0])
+    assert np.array_equal(trained_on, spec.thermal.apply(thermal)) != realign

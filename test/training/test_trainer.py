@@ -183,6 +183,19 @@ def test_classes_are_matched_by_name_and_masked_by_dataset(data, tmp_path):
     assert set(np.concatenate([s.boxes.class_ids for s in samples if not s.labelled[0]])) == {1}
 
 
+@pytest.mark.parametrize(
+    ("overrides", "expected"),
+    [
+        ([], True),
+        (["realign=false"], False),
+        (["architecture=thermal-yolo-n"], False),
+        (["epochs.count=1", "optimiser.kind=sgd"], False),
+    ],
+)
+def test_a_model_realigns_unless_it_is_a_baseline_or_a_papers(data, overrides, expected):
+    assert starting_point(tiny(*overrides), [Dataset.open(data)])[1].realign == expected
+
+
 def test_continuing_from_a_model_adds_classes_and_changes_no_output(data, tmp_path):
     deer = relabelled(data, tmp_path / "deer", "[deer, person]")
     network, spec = starting_point(tiny("start_from=fqdnet-n"), [deer])

@@ -13,8 +13,10 @@ from numpy.typing import NDArray
 from rgbir_perception.core.detections import Detections
 from rgbir_perception.core.letterbox import Letterbox
 from rgbir_perception.core.model_spec import ModelSpec
+from rgbir_perception.core.realignment import realigned
 from rgbir_perception.data.class_names import spelled_as
 from rgbir_perception.data.dataset import Dataset
+from rgbir_perception.data.pictures import size_of
 from rgbir_perception.data.provenance import LabelStore, Origin
 from rgbir_training.augmentation import augment
 from rgbir_training.batch import Sample
@@ -55,8 +57,10 @@ class Crops(torch.utils.data.Dataset[Sample]):
     def _draw(self, rng: np.random.Generator) -> tuple[Sample, float]:
         """A frame, and the scale at which a `Detector` would see it."""
         frame = self._frame(int(np.searchsorted(self._edges, rng.random() * self._edges[-1])))
-        height, width = frame.thermal.shape
-        return frame, Letterbox((width, height), self._spec.input_size).scale
+        return frame, self._zoom(frame.rgb)
+
+    def _zoom(self, image: NDArray[np.uint8]) -> float:
+        return Letterbox(size_of(image), self._spec.input_size).scale
 
     def _frame(self, index: int) -> Sample:
         if index in self._cache:
@@ -72,6 +76,8 @@ class Crops(torch.utils.data.Dataset[Sample]):
         rgb, thermal = read_pair(dataset, stem).registered(
             self._spec.thermal, self._spec.input_size
         )
+        if self._spec.realign:
+            thermal = realigned(thermal, rgb, self._spec.thermal.background, self._zoom(rgb))
         classes = self._spec.classes
         model_ids = np.array(
             [classes.index(spelled_as(name, classes)) for name in dataset.class_names]

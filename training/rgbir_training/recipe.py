@@ -126,6 +126,8 @@ class Recipe(Section, frozen=True, kw_only=True):
     input_size: InputSize = (640, 512)
     rescale_thermal: bool = True
     """If false, a new model is shown 8-bit thermal images as they are."""
+    realign: bool = True
+    """Whether the model takes a small shift between the cameras out of each pair."""
     start_from: str | None = None
     """A model to continue from. It brings its own architecture, input size and thermal scaling."""
     backbone: str | None = None

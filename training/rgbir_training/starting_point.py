@@ -53,7 +53,11 @@ def starting_point(
         Source(dataset.name, len(dataset.labelled_stems("train")), source.credit, source.terms)
         for dataset, source in zip(datasets, recipe.data, strict=True)
     ]
-    spec = replace(base, name=recipe.name, classes=tuple(classes), accuracy={}, reduced=())
+    # The papers do not realign, and a baseline with one camera must learn nothing from the other.
+    realign = recipe.realign and not (recipe.epochs or base.only_camera)
+    spec = replace(
+        base, name=recipe.name, classes=tuple(classes), realign=realign, accuracy={}, reduced=()
+    )
     spec = _bound_by(spec, recipe.licence, sources)
     torch.manual_seed(recipe.seed)
     network = build_model(spec.architecture, len(spec.classes), **spec.switches)

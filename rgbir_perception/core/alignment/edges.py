@@ -117,7 +117,7 @@ class Film:
             image = cv2.remap(frame, lookup, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
             if blur:
                 image = cv2.GaussianBlur(image, (0, 0), blur * oversampling)
-            field = cv2.resize(_directions(image, faint), size, interpolation=cv2.INTER_AREA)
+            field = cv2.resize(directions(image, faint), size, interpolation=cv2.INTER_AREA)
             field = cv2.GaussianBlur(field, (5, 5), 0.9) * mask
             # Any two streets agree on the broad trend: upright walls, a road that converges.
             np.subtract(field, cv2.blur(field, _NEIGHBOURHOOD) * share, out=layer)
@@ -141,7 +141,7 @@ class Film:
         return self._pyramid[level], np.asarray(lookup, np.float32)
 
 
-def _directions(image: NDArray[Any], faint: float) -> NDArray[np.float32]:
+def directions(image: NDArray[Any], faint: float) -> NDArray[np.float32]:
     dx, dy = (cv2.Sobel(image, -1, *order, scale=1 / 8) for order in ((1, 0), (0, 1)))
     xx, yy = dx * dx, dy * dy
     strength = xx + yy
