@@ -14,6 +14,7 @@ from rgbir_perception.core.model_folder import INT8_FILE, find_model
 from rgbir_perception.core.model_spec import ModelSpec, Reduction
 from rgbir_perception.inference import Detector
 from rgbir_perception.inference.runtimes import is_safe
+from rgbir_perception.inference.runtimes.base import Inputs, RuntimeOptions
 from rgbir_perception.inference.runtimes.compiled_cache import MOST_ENTRIES, CacheEntry
 
 
@@ -124,6 +125,29 @@ def test_a_cache_that_cannot_be_written_is_done_without(own_cache):
     own_cache.parents[1].write_text("a file, where the folder should be")
     CacheEntry([]).write(b"compiled")
     assert CacheEntry([]).read() is None
+
+
+@pytest.mark.parametrize("precision", ["int8", "fp32"])
+def test_images_that_are_stacked_beforehand_give_the_same_candidates(precision, monkeypatch):
+    pytest.importorskip("openvino")
+    from rgbir_perception.inference.runtimes import open_vino, open_vino_stacking
+
+    if precision not in open_vino.precisions("cpu"):
+        pytest.skip(f"OpenVINO has no {precision} on this machine")
+
+    def runtime(threads):  # They are part of the cache's key.
+        options = RuntimeOptions("cpu", precision, threads)
+        return open_vino.load(find_model("fqdnet-edge"), (96, 64), options)
+
+    stacking = runtime(1)
+    monkeypatch.setattr(open_vino_stacking, "taking_pair", lambda model: model)
+    plain = runtime(0)
+    assert [len(each._request.model_inputs) for each in (stacking, plain)] == [2, 3]
+    for seed, least in enumerate((-np.inf, np.inf)):
+        pixels = np.random.default_rng(seed).integers(0, 256, (1, 64, 96, 4), np.uint8)
+        inputs = Inputs(pixels[..., :3].copy(), pixels[..., 3:].copy(), np.float32([least]))
+        for ours, theirs in zip(stacking(inputs), plain(inputs), strict=True):
+            np.testing.assert_allclose(ours, theirs, atol=1e-3)
 
 
 def test_quick_silu_stays_near_silu():

@@ -11,7 +11,7 @@ from typing import Any
 import openvino
 
 from rgbir_perception.core.memory import trim_heap
-from rgbir_perception.inference.runtimes import open_vino_int8
+from rgbir_perception.inference.runtimes import open_vino_int8, open_vino_stacking
 from rgbir_perception.inference.runtimes.base import (
     ON_ARM,
     Candidates,
@@ -47,10 +47,12 @@ class OpenVino:
         self.name, self.precision = "openvino/cpu", options.precision
         with onnx_export(folder, options.precision) as path:
             self._request = _compiled(path, input_wh, options).create_infer_request()
+        self._feed = open_vino_stacking.feeder(self._request)
+        self._outputs = [self._request.get_compiled_model().output(n) for n in Candidates._fields]
 
     def __call__(self, inputs: Inputs) -> Candidates:
-        outputs = self._request.infer(inputs._asdict(), share_inputs=True)
-        return Candidates(*(outputs[name] for name in Candidates._fields))
+        outputs = self._request.infer(self._feed(inputs), share_inputs=True).to_dict()
+        return Candidates(*(outputs[port] for port in self._outputs))
 
 
 load = OpenVino
@@ -81,7 +83,7 @@ def _compiled(path: Path, input_wh: tuple[int, int], options: RuntimeOptions) ->
     core, settings = openvino.Core(), _settings(options)
     processor = [core.get_property("CPU", "FULL_DEVICE_NAME"), os.getenv(_CAP)]
     # The code counts too, since it decides what is compiled.
-    sources = path, Path(__file__), Path(open_vino_int8.__file__)
+    sources = [path, *sorted(Path(__file__).parent.glob("open_vino*.py"))]
     entry = CacheEntry(sources, input_wh, settings, processor, openvino.get_version())
     if not (blob := entry.read()):
         entry.write(blob := _compile(path, input_wh, settings))
@@ -95,6 +97,7 @@ def _compile(path: Path, input_wh: tuple[int, int], settings: dict[str, object])
     model = core.read_model(path)
     open_vino_int8.streamline(model)
     model.reshape({"rgb": [1, height, width, 3], "thermal": [1, height, width, 1]})
+    model = open_vino_stacking.taking_pair(model)
     compiled, stream = core.compile_model(model, "CPU", settings), io.BytesIO()
     del model
     trim_heap()  # A running node compiles beside its old network, and this is then its peak.
