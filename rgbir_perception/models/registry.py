@@ -6,6 +6,8 @@ import inspect
 from collections.abc import Callable
 from functools import partial
 
+from torch import nn
+
 from rgbir_perception.core.errors import RgbirError
 from rgbir_perception.models.edge import EdgeNetwork
 from rgbir_perception.models.fqdnet import SCALES, fqdnet
@@ -29,14 +31,29 @@ ARCHITECTURES: dict[str, Callable[..., DetectionNetwork]] = {
 }
 
 
-def build_model(name: str, num_classes: int, **switches: bool) -> DetectionNetwork:
-    """A network with random weights, such as `build_model("fqdnet-s", 6, dwqh=False)`."""
+def build_model(
+    name: str, num_classes: int, *, hard_swish: bool = False, **switches: bool
+) -> DetectionNetwork:
+    """A network with random weights, such as `build_model("fqdnet-s", 6, dwqh=False)`.
+
+    `hard_swish` replaces the papers' SiLU, whose exponential costs a CPU as much as a thin layer.
+    """
     if name not in ARCHITECTURES:
         raise RgbirError(f"unknown architecture {name!r}; choose from {', '.join(ARCHITECTURES)}")
     if num_classes < 1:
         raise RgbirError(f"a network needs at least one class, not {num_classes}")
     build = ARCHITECTURES[name]
-    known = list(inspect.signature(build).parameters)[1:]
+    known = [*list(inspect.signature(build).parameters)[1:], "hard_swish"]
     if unknown := sorted(set(switches) - set(known)):
         raise RgbirError(f"{name} has no switch {unknown[0]!r}; it has {', '.join(known)}")
-    return build(num_classes, **switches)
+    network = build(num_classes, **switches)
+    if hard_swish:
+        _replace_silu(network)
+    return network
+
+
+def _replace_silu(block: nn.Module) -> None:
+    for name, part in block.named_children():
+        if isinstance(part, nn.SiLU):
+            setattr(block, name, nn.Hardswish())
+        _replace_silu(part)

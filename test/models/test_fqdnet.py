@@ -114,3 +114,12 @@ def test_scafms_means_over_a_large_map_stay_within_float16():
     with torch.no_grad():
         expected, found = block(*maps), block.half()(*maps.half())
     torch.testing.assert_close([x.float() for x in found], list(expected), rtol=0.02, atol=0)
+
+
+@pytest.mark.parametrize("name", ["fqdnet-n", "dual-yolov8-n", "fusion-yolo-n"])
+def test_hard_swish_replaces_every_silu_and_nothing_else(name):
+    def kinds(**switches):
+        return [type(part).__name__ for part in build_model(name, 3, **switches).modules()]
+
+    assert "Hardswish" not in kinds()
+    assert kinds(hard_swish=True) == [kind.replace("SiLU", "Hardswish") for kind in kinds()]

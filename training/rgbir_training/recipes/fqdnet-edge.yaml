@@ -3,5 +3,6 @@ format: 1
 extends: fqdnet-n
 name: fqdnet-edge
 architecture: fqdnet-edge
+switches: {hard_swish: false}
 backbone: timm/mobilenetv4_conv_small.e2400_r224_in1k
 steps: 6500

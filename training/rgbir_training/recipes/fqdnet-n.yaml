@@ -2,6 +2,7 @@
 format: 1
 name: fqdnet-n
 architecture: fqdnet-n
+switches: {hard_swish: true}
 licence: For research and evaluation only, because of the terms of the training data.
 data:
   - folder: msrs

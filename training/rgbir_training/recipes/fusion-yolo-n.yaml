@@ -4,6 +4,7 @@ format: 1
 extends: fqdnet-n
 name: fusion-yolo-n
 architecture: fusion-yolo-n
+switches: {hard_swish: false}
 generator: fusion-yolo-n
 steps: 3200
 crop: [288, 256]
