@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from typing import cast
 
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
-from rgbir_perception.models.blocks import CBS, PCSP, Halves
-from rgbir_perception.models.fusion_blocks import CSSB, SCAFM
+from rgbir_perception.models.blocks import CBS, PCSP, C2f, Halves
+from rgbir_perception.models.fqdnet import Stage
+from rgbir_perception.models.fusion_blocks import CSSB, SCAFM, Parallel
 from rgbir_perception.models.neck import LevelMixer
 from rgbir_perception.models.yolo import WideConv
+
+_LANES = 16
 
 
 def folded_conv(block: CBS | WideConv) -> nn.Conv2d:
@@ -120,31 +124,67 @@ def cells(x: Tensor, channels: int) -> Tensor:
 
 
 class FastCSSB(nn.Module):
-    """The exchange mask becomes zeros in the last layers. Where it is empty, it costs nothing."""
+    """Computes no channel that both streams discard, and exchanges none.
+
+    It returns both streams' channels side by side, twice. `choice` tells whoever reads them which
+    are whose: (2, the block's channels, ours), with a 1 in each row.
+    """
 
     def __init__(self, block: CSSB) -> None:
         super().__init__()
-        streams = block.visible, block.infrared
-        last = [folded_conv(cast(CBS, stream[-1])) for stream in streams]
-        self.first = nn.ModuleList(stream[:-1] for stream in streams)
-        self.own, self.taken = nn.ModuleList(), nn.ModuleDict()
-        for stream, faded in enumerate(block.exchanged()):
-            self.own.append(_only(last[stream], ~faded))
-            if faded.any():
-                self.taken[str(stream)] = _only(last[1 - stream], faded)
-        self.act = block.act
+        faded, streams = block.exchanged(), (block.visible, block.infrared)
+        width, wanted = faded.shape[1], ~faded | faded.flip(0)
+        kept = [_filled_up(channels) for channels in wanted]
+        self.streams = nn.ModuleList(
+            nn.Sequential(*_narrowed(stream, channels), block.act)
+            for stream, channels in zip(streams, kept, strict=True)
+        )
+        own = torch.arange(2 * width, device=faded.device).reshape(2, width)
+        ours = torch.cat([own[0, kept[0]], own[1, kept[1]]])
+        self.choice = torch.where(faded, own.flip(0), own)[..., None] == ours
 
     def forward(self, visible: Tensor, infrared: Tensor) -> tuple[Tensor, Tensor]:
-        inner = self.first[0](visible), self.first[1](infrared)
-        outputs = [own(x) for own, x in zip(self.own, inner, strict=True)]
-        for stream, taken in self.taken.items():
-            outputs[int(stream)] = outputs[int(stream)] + taken(inner[1 - int(stream)])
-        return self.act(outputs[0]), self.act(outputs[1])
+        both = torch.cat([self.streams[0](visible), self.streams[1](infrared)], dim=1)
+        return both, both
 
 
-def _only(conv: nn.Conv2d, channels: Tensor) -> nn.Conv2d:
-    bias = cast(Tensor, conv.bias)
-    return conv_like(conv, conv.weight * channels[:, None, None, None], bias * channels)
+def without_exchange(stage: Stage) -> Stage:
+    """The exchange is folded into the pointwise layers that follow it."""
+    block = stage.down
+    readers = [_first_layer(body) for body in stage.body.children()]
+    if type(block) is not CSSB or not all(readers):
+        return stage
+    if not block.exchanged().any():
+        stage.down = Parallel(
+            *(stream.append(block.act) for stream in (block.visible, block.infrared))
+        )
+        return stage
+    stage.down = FastCSSB(block)
+    for reader, choice in zip(cast("list[CBS]", readers), stage.down.choice, strict=True):
+        weight = reader.conv.weight.flatten(1) @ choice.to(reader.conv.weight)
+        reader.conv.weight = nn.Parameter(weight[..., None, None])
+    return stage
+
+
+def _first_layer(body: nn.Module) -> CBS | None:
+    """The only one that reads a stream's input, if that is known."""
+    first = body[0] if type(body) is nn.Sequential else body
+    return first.split.whole if type(first) is C2f else None
+
+
+def _filled_up(wanted: Tensor) -> Tensor:
+    """The numbers of the wanted channels, and of enough others to fill a vector register."""
+    registers = max(1, math.ceil(wanted.sum() / _LANES))
+    return (~wanted).byte().argsort(stable=True)[: registers * _LANES]
+
+
+def _narrowed(stream: nn.Sequential, channels: Tensor) -> Iterator[nn.Module]:
+    """For a layer, and any depthwise ones after it."""
+    for block in cast("list[CBS]", list(stream)):
+        conv = folded_conv(block)
+        conv.groups = min(conv.groups, len(channels))
+        yield conv_like(conv, conv.weight[channels], cast(Tensor, conv.bias)[channels])
+        yield block.act
 
 
 class ChannelScale(nn.Module):

@@ -113,15 +113,20 @@ class CandidateHead(nn.Module):
         )
 
     def forward(self, maps: Sequence[Tensor], least_logit: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        centres, distances, logits = [], [], []
+        places, strides, logits, anchors, bins, first = [], [], [], [], [], 0
         for x, stride, classes, boxes in zip(
             maps, self.strides, self.classes, self.boxes, strict=True
         ):
-            scores = classes(x).permute(0, 2, 3, 1).flatten(0, 2)
-            chosen = self.choose(scores.amax(1), least_logit)
+            logits.append(classes(x).permute(0, 2, 3, 1).flatten(0, 2))
+            chosen = self.choose(logits[-1].amax(1), least_logit)
             chosen = torch.cat([chosen, chosen.new_zeros(_BUCKET - chosen.shape[0] % _BUCKET)])
-            every_centre = torch.stack(_places(x), dim=1) * stride + stride // 2
-            centres.append(every_centre.index_select(0, chosen))
-            distances.append(expected_distances(boxes(x, chosen)) * stride)
-            logits.append(scores.index_select(0, chosen))
-        return torch.cat(centres), torch.cat(distances), torch.cat(logits)
+            places.append(torch.stack(_places(x), dim=1) * stride + stride // 2)
+            strides.append(torch.full_like(places[-1][:, :1], stride))
+            anchors.append(chosen + first)
+            bins.append(boxes(x, chosen))
+            first = first + x.shape[2] * x.shape[3]
+        chosen = torch.cat(anchors)
+        centres, sizes, scores = (
+            torch.cat(table).index_select(0, chosen) for table in (places, strides, logits)
+        )
+        return centres, expected_distances(torch.cat(bins)) * sizes.to(scores.dtype), scores

@@ -51,6 +51,7 @@ def both_forms(network, least_logit):
     [
         ("fqdnet-n", {}),
         ("fqdnet-n", {"light": False}),
+        ("fqdnet-n", {"hard_swish": True}),
         ("dual-yolov8-n", {}),
         ("fusion-yolo-n", {}),
         ("thermal-yolo-n", {"p2": False}),
@@ -62,6 +63,19 @@ def test_every_anchor_is_reproduced_borders_included(name, switches):
     plain, fast, _ = both_forms(lively(build_model(name, 3, **switches)), lambda _: -np.inf)
     assert list(fast) == list(plain)
     np.testing.assert_allclose(list(fast.values()), list(plain.values()), atol=0.02)
+
+
+@pytest.mark.parametrize("light", [True, False])
+def test_channels_that_both_streams_discard_are_not_computed(light):
+    torch.manual_seed(0)
+    network = lively(build_model("fqdnet-n", 3, light=light))
+    for stage, faded in zip(network.body.stages, (32, 5, 40, 128), strict=True):
+        stage.down.visible[-1].norm.weight.data[:faded] = 0.01
+        stage.down.infrared[-1].norm.weight.data[faded:] = 0.01
+    plain, fast, _ = both_forms(network, lambda _: -np.inf)
+    np.testing.assert_allclose(list(fast.values()), list(plain.values()), atol=0.02)
+    last = FastForm(network).features.body.stages[-1].down
+    assert [stream[0].out_channels for stream in last.streams] == [144, 128]
 
 
 def test_all_passing_anchors_and_few_others_are_returned():
@@ -89,7 +103,9 @@ def test_unknown_blocks_pass_through_unchanged():
     torch.manual_seed(0)
     network = build_model("fqdnet-n", 3)
     network.body.stages[1].fuse = Foreign(64)
+    network.body.stages[2].body = Foreign(128)
     plain, fast, _ = both_forms(lively(network), lambda _: -np.inf)
     np.testing.assert_allclose(list(fast.values()), list(plain.values()), atol=0.02)
     assert type(FastForm(network).features.body.stages[1].fuse.inner) is CBS
+    assert type(FastForm(network).features.body.stages[2].down) is CSSB
     assert type(network.body.stages[0].down) is CSSB, "the original must be left alone"
