@@ -18,6 +18,7 @@ from numpy.typing import ArrayLike, NDArray
 
 _SAMPLES = 8192
 _CURVE_STEPS = 4096
+_FINITE = np.array([np.finfo(np.float32).min, np.inf], np.float32)
 _STRIP_PIXELS = 1 << 15
 # The smallest three quarters of the differences between neighbours average this many deviations.
 _TRIMMED_DIFFERENCE = 0.728
@@ -57,7 +58,7 @@ class ThermalScaling:
         """The window of one h×w frame. Dead pixels, NaN and small hot objects do not move it."""
         step = max(1, math.isqrt(frame.size // _SAMPLES))
         grid = frame[::step, ::step].astype(np.float32)
-        values = np.sort(grid[np.isfinite(grid)])
+        values = _sorted_finite(grid)
         if not values.size:
             return ThermalWindow(0.0, 1.0)
         cut = int(self.tail * values.size)
@@ -132,6 +133,13 @@ def _noise(pixels: NDArray[np.float32], neighbours: NDArray[Any]) -> float:
     """The deviation of the noise. A trimmed mean, unlike a median, resolves less than a count."""
     with np.errstate(invalid="ignore"):
         differences = np.abs(pixels[:, : neighbours.shape[1]] - neighbours)
-    differences = np.sort(differences[np.isfinite(differences)])
+    differences = _sorted_finite(differences)
     quiet = differences[: 3 * differences.size // 4]
-    return float(quiet.mean()) / _TRIMMED_DIFFERENCE if quiet.size else 0.0
+    return float(quiet.sum()) / quiet.size / _TRIMMED_DIFFERENCE if quiet.size else 0.0
+
+
+def _sorted_finite(values: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Infinities and NaN sort to the ends, where cutting them off costs less than a mask does."""
+    ordered = np.sort(values, axis=None)
+    first, end = ordered.searchsorted(_FINITE)
+    return ordered[first:end]
