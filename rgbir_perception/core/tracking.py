@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,6 +36,21 @@ _JOLT_GUESSES = 8
 _JOLT_WITNESSES = 24
 
 
+class _Frame(NamedTuple):
+    """One whose boxes have their ids."""
+
+    time: float
+    boxes: Floats
+    class_ids: NDArray[np.int64]
+    echoes: Floats
+    ids: NDArray[np.int64]
+    old: NDArray[np.int64]
+    """The boxes that continue a track."""
+    tracks: NDArray[np.int64]
+    """The tracks that they continue."""
+    predicted: Motion
+
+
 class Tracker:
     """As in ByteTrack, weak boxes continue tracks too, but confident ones have the first claim.
 
@@ -57,12 +73,14 @@ class Tracker:
         self._last_seen: Floats = np.empty(0)
         self._sightings: Floats = np.empty(0)
         self._echoes: Floats = np.empty(0)
+        self._unlearnt: _Frame | None = None
 
     def update(self, found: Detections, time: float) -> NDArray[np.int64]:
         """One id for each box, all different. `time` is the frame's, in seconds.
 
         A frame from slightly before the last counts as simultaneous with it.
         """
+        self.catch_up()
         if abs(time - self._time) > PATIENCE:
             self.reset()
             self._time = time
@@ -70,18 +88,27 @@ class Tracker:
         boxes, echoes = coordinates(found.xyxy), _echoes(found)
         motion, matches = self._match(boxes, found, echoes, time - self._time)
         old, tracks = (np.array(list(side), np.int64) for side in (matches, matches.values()))
+        ids, new = np.empty(len(found), np.int64), np.ones(len(found), bool)
+        ids[old], new[old] = self._ids[tracks], False
+        ids[new] = list(itertools.islice(self._new_ids, len(found) - len(old)))
+        class_ids = found.class_ids.copy()
+        self._unlearnt = _Frame(time, boxes, class_ids, echoes, ids.copy(), old, tracks, motion)
+        return ids
 
+    def catch_up(self) -> None:
+        """The half of `update` that its answer does not need. Call it when nobody is waiting."""
+        frame, self._unlearnt = self._unlearnt, None
+        if frame is None:
+            return
+        time, boxes, class_ids, echoes, ids, old, tracks, motion = frame
         # The tracks are now this frame's boxes in their order, then those that went unseen.
-        seen, sightings = Motion.start(boxes), np.ones(len(found))
+        seen, sightings = Motion.start(boxes), np.ones(len(boxes))
         seen.state[old] = Motion(motion.state[tracks]).corrected(boxes[old]).state
         sightings[old] += self._sightings[tracks]
         # The mean over a track's life, so that passing behind someone makes nobody an echo.
         echoes[old] = self._echoes[tracks] + (echoes[old] - self._echoes[tracks]) / sightings[old]
         if (new := sightings == 1).any():
             seen.state[new, 1] = Motion(seen.state[sightings > 2]).speeds_near(boxes[new])
-        ids = np.empty(len(found), np.int64)
-        ids[new] = list(itertools.islice(self._new_ids, len(found) - len(old)))
-        ids[old] = self._ids[tracks]
         waiting = time - self._last_seen <= PATIENCE
         waiting[tracks] = False
         unseen = np.flatnonzero(waiting)
@@ -90,11 +117,10 @@ class Tracker:
         self._time = time
         self._motion = Motion(np.concatenate([seen.state, motion.state[unseen]]))
         self._ids = np.concatenate([ids, self._ids[unseen]])
-        self._class_ids = np.concatenate([found.class_ids, self._class_ids[unseen]])
-        self._last_seen = np.concatenate([np.full(len(found), time), self._last_seen[unseen]])
+        self._class_ids = np.concatenate([class_ids, self._class_ids[unseen]])
+        self._last_seen = np.concatenate([np.full(len(boxes), time), self._last_seen[unseen]])
         self._sightings = np.concatenate([sightings, self._sightings[unseen]])
         self._echoes = np.concatenate([echoes, self._echoes[unseen]])
-        return ids
 
     def _match(
         self, boxes: Floats, found: Detections, echoes: Floats, elapsed: float

@@ -41,6 +41,10 @@ class DetectingLookout(Lookout):
         self._tracker, self._unmapped_tracker = Tracker(ids), Tracker(ids)
         self._tracked_in: dict[Tracker, tuple[int, Size]] = {}
 
+    def catch_up(self) -> None:
+        self._tracker.catch_up()
+        self._unmapped_tracker.catch_up()
+
     def _study(self, pair: Pair, used: Mapping[Camera, View], sighting: Sighting) -> Sighting:
         seeing = {camera for camera, view in used.items() if view.condition is Condition.OK}
         rgb, thermal = (used[camera].image if camera in used else None for camera in CAMERAS)

@@ -76,6 +76,9 @@ class Lookout:
             self._aligner.offer(pair, rgb, thermal)
         return sighting
 
+    def catch_up(self) -> None:
+        """Does what can wait until the last sighting has been published."""
+
     def _study(self, pair: Pair, used: Mapping[Camera, View], sighting: Sighting) -> Sighting:
         """Where a subclass adds what it finds."""
         return sighting

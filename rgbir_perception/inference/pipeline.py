@@ -91,6 +91,7 @@ class Pipeline:
 
     def take(self, timeout: float | None = None) -> Pair | None:
         """Waits for the newest pair. None once closed, or after `timeout` real seconds."""
+        self._lookout.catch_up()
         with self._lock:
             self._lock.wait_for(lambda: self._newest or self._closed, timeout)
             pair, self._newest = self._newest, None
