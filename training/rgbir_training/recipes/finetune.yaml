@@ -8,10 +8,10 @@ data:
     weight: 15
     credit: This package's simulated rig.
     terms: Apache-2.0.
-steps: 1000
+steps: 1400
 batch: 12
 crop: [192, 192]
-validate_every: 1000
+validate_every: 1400
 # Milder than for a new model: there is little time, and the rig is known.
 augmentation:
   scale: [0.75, 1.35]
@@ -29,6 +29,6 @@ augmentation:
   thermal_partial: 0.02
   thermal_dropped: 0.06
 retention: {frozen_stages: 3, frozen_statistics: true, distillation: 2, drift: 80}
-optimiser: {kind: adamw, rate: 0.00035, head_gain: 3, weight_decay: 0, warm_up_steps: 20, ema_ramp: 2000}
+optimiser: {rate: 0.0012, head_gain: 2, weight_decay: 0, warm_up_steps: 20}
 box_loss: fi-ciou
 sparsity: 0
