@@ -1,5 +1,7 @@
+import json
 from dataclasses import replace
 
+import msgspec
 import pytest
 
 pytest.importorskip("torch")
@@ -15,12 +17,14 @@ from rgbir_perception.models.weights import load_network, save_network
 from rgbir_training.batch import Batch
 from rgbir_training.comparison import compare
 from rgbir_training.crops import Crops
-from rgbir_training.learner import Learner
+from rgbir_training.job import Job, RunFolder
+from rgbir_training.learner import Learner, has_hard_swish
 from rgbir_training.predictions import Predictions
 from rgbir_training.recipe import Retention, load_recipe
 from rgbir_training.retention import distillation_loss, freeze
 from rgbir_training.starting_point import starting_point
 from rgbir_training.team import Team
+from rgbir_training.trainer import train
 
 
 @pytest.fixture(scope="module")
@@ -87,3 +91,23 @@ def test_a_network_without_stages_trains_unless_some_are_to_be_frozen():
     assert network.weight.requires_grad
     with pytest.raises(RgbirError, match="frozen_stages=0"):
         freeze(network, Retention(frozen_stages=1))
+
+
+@pytest.mark.parametrize("upgraded", [False, True])
+def test_a_run_resumes_as_itself_even_if_its_parent_has_been_replaced(deer, tmp_path, upgraded):
+    parent, run = tmp_path / "parent", RunFolder(tmp_path / "run")
+    network, spec = load_network(find_model("fqdnet-n")), ModelSpec.read(find_model("fqdnet-n"))
+
+    def train_to(steps):
+        overrides = [f"start_from={parent}", "data=[{}]", "crop=[64,64]", "batch=2"]
+        recipe = load_recipe("finetune", [*overrides, f"steps={steps}"])
+        train(recipe, Job(deer.folder, run, Team(torch.device("cpu")), resume=steps > 1))
+        return json.loads((run.path / "log.jsonl").read_text().splitlines()[-1])["losses"]
+
+    save_network(parent, network, msgspec.structs.replace(spec, switches={}))
+    train_to(1)
+    if upgraded:
+        network.thermal_stem.conv.weight.data.neg_()
+        save_network(parent, network, msgspec.structs.replace(spec, switches={"hard_swish": True}))
+    assert train_to(2)["drift"] < 1
+    assert not has_hard_swish(run.checkpoint)

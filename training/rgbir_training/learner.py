@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from pathlib import Path
 
@@ -99,6 +100,7 @@ class Learner:
             "step": torch.tensor(self.step),
             "best_fitness": torch.tensor(self.best_fitness, dtype=torch.float64),
             "best_step": torch.tensor(self.best_step),
+            "hard_swish": torch.tensor(nn.Hardswish in map(type, self.network.modules())),
         }
         for key, number in self._scaler.state_dict().items():
             tensors[f"scaler/{key}"] = torch.tensor(number)
@@ -120,8 +122,15 @@ class Learner:
             self.best_step = int(numbers.get("best_step", self.step))
             if scaler := parts["scaler"]:
                 self._scaler.load_state_dict({key: value.item() for key, value in scaler.items()})
+            other_parent = any(
+                not (weight.requires_grad or torch.equal(weight.cpu(), parts["network"][name]))
+                for name, weight in self.network.named_parameters()
+            )
             for part, module in self._parts().items():
                 module.load_state_dict(parts[part])
+            # An upgrade has replaced the shipped model. The run is now the nearest to the old one.
+            if other_parent and self._objective.parent:
+                self._objective.parent = copy.deepcopy(self.average.network)
             for name, parameter, optimiser in self._optimised():
                 if name in parts["gradient"]:
                     parameter.grad = _beside(parameter, parts["gradient"][name])
@@ -145,6 +154,11 @@ class Learner:
             for group in optimiser.param_groups
             for parameter in group["params"]
         ]
+
+
+def has_hard_swish(checkpoint: Path) -> bool:
+    """Its weights would load beside either activation, and suit only one."""
+    return bool(read_parts(checkpoint)[""].get("hard_swish", False))
 
 
 def _beside(parameter: Tensor, value: Tensor) -> Tensor:

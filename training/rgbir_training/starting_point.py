@@ -28,9 +28,12 @@ def thermal_scaling(*, rescale: bool) -> ThermalScaling:
 
 
 def starting_point(
-    recipe: Recipe, datasets: Sequence[Dataset]
+    recipe: Recipe, datasets: Sequence[Dataset], hard_swish: bool | None = None
 ) -> tuple[DetectionNetwork, ModelSpec]:
-    """A model that is continued keeps its classes, in their order, and hands on its terms."""
+    """A model that is continued keeps its classes, in their order, and hands on its terms.
+
+    `hard_swish` is a checkpoint's, which holds even if a shipped recipe or parent has changed.
+    """
     parent = recipe.parent
     base = (
         ModelSpec.read(parent)
@@ -44,6 +47,8 @@ def starting_point(
             thermal=thermal_scaling(rescale=recipe.rescale_thermal),
         )
     )
+    if hard_swish is not None and hard_swish != base.switches.get("hard_swish", False):
+        base = replace(base, switches=base.switches | {"hard_swish": hard_swish})
     classes = list(base.classes)
     for dataset in datasets:  # Its `Person` is no second class beside `person`.
         classes += [

@@ -18,7 +18,7 @@ from rgbir_training.batch import Batch
 from rgbir_training.batch_picture import batch_picture
 from rgbir_training.crops import Crops
 from rgbir_training.job import Job, Record, mean_losses
-from rgbir_training.learner import Learner
+from rgbir_training.learner import Learner, has_hard_swish
 from rgbir_training.papers.mosaics import Mosaics
 from rgbir_training.recipe import Recipe, load_recipe
 from rgbir_training.schedules import EpochSchedule, Schedule
@@ -40,7 +40,9 @@ def train(recipe: Recipe, job: Job) -> list[Dataset]:
     for dataset, source in zip(datasets, recipe.data, strict=True):
         if not (source.simulated_frames or resuming):
             check_dataset(dataset, team)
-    network, spec = starting_point(recipe, datasets)
+    network, spec = starting_point(
+        recipe, datasets, has_hard_swish(run.checkpoint) if resuming else None
+    )
     schedule = _schedule(recipe, datasets)
     learner = Learner(network, recipe, team, schedule)
     if resuming:
