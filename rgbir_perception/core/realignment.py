@@ -26,6 +26,10 @@ _LEAST_SHIFT = 4.0
 """Parallax gives this much in well-registered pairs, and networks are trained to bear it."""
 _LEAST_EVIDENCE = 6.0
 """In deviations of the agreement between unrelated cells. Unrelated streets reach about 4.5."""
+_MOST_RIVAL = 0.7
+"""Of the peak. Parallel lines agree all along a ridge, and a fence does at several shifts."""
+_LEAST_GAIN = 1.5
+"""How many times as well a moved pair must agree in cells of half the size, which alias less."""
 _TREND = (5, 5)
 
 
@@ -41,6 +45,14 @@ def realigned(
     if math.hypot(*shift) < _LEAST_SHIFT:
         return thermal
     x, y = (round(pixels / zoom) for pixels in shift)
+    moved, finer = _moved_back(thermal, x, y, fill), (2 * grid[0], 2 * grid[1])
+    fixed = _edges(rgb, finer)
+    before, after = (float(np.vdot(fixed, _edges(image, finer))) for image in (thermal, moved))
+    return moved if after > _LEAST_GAIN * max(before, 0) else thermal
+
+
+def _moved_back(thermal: NDArray[np.uint8], x: int, y: int, fill: int) -> NDArray[np.uint8]:
+    height, width = thermal.shape
     kept = thermal[max(y, 0) : height + min(y, 0), max(x, 0) : width + min(x, 0)]
     borders = max(-y, 0), max(y, 0), max(-x, 0), max(x, 0)
     return np.asarray(cv2.copyMakeBorder(kept, *borders, cv2.BORDER_CONSTANT, value=(fill,)))
@@ -68,7 +80,12 @@ def _agreement(moving: NDArray[np.float32], fixed: NDArray[np.float32]) -> NDArr
 def _peak(agreement: NDArray[np.float32]) -> tuple[float, float]:
     """How far right and down things lie in thermal from where they do in RGB; 0 if unclear."""
     row, column = divmod(int(agreement.argmax()), len(agreement))
-    if agreement[row, column] < _LEAST_EVIDENCE or {row, column} & {0, 2 * _REACH}:
+    best = agreement[row, column]
+    if best < _LEAST_EVIDENCE or {row, column} & {0, 2 * _REACH}:
+        return 0.0, 0.0
+    rivals = agreement.copy()
+    rivals[row - 1 : row + 2, column - 1 : column + 2] = 0
+    if rivals.max() > _MOST_RIVAL * best:
         return 0.0, 0.0
     return _summit(agreement[row], column), _summit(agreement[:, column], row)
 

@@ -62,6 +62,24 @@ def test_a_camera_that_shows_nothing_of_the_scene_moves_nothing(pair):
     assert realigned(wall, rgb, FILL) is wall
 
 
+@pytest.mark.parametrize("period", [10, 13, 18, 23, 30])
+@pytest.mark.parametrize("parallax", [0, 2])
+def test_a_fence_moves_nothing(pair, period, parallax):
+    rgb, thermal = (image.copy() for image in pair)
+    bars = np.arange(rgb.shape[1]) % period < period // 3
+    rgb[:, bars], thermal[:, np.roll(bars, parallax)] = 200, 30
+    assert realigned(thermal, rgb, FILL) is thermal
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_border_of_a_narrow_thermal_view_moves_nothing(seed):
+    rgb, whole = street(seed, darkness=seed % 2)
+    for left in range(150, 250, 14):
+        thermal, view = np.full_like(whole, FILL), np.s_[left - 60 : left + 140, left : left + 256]
+        thermal[view] = whole[view]
+        assert realigned(thermal, rgb, FILL) is thermal
+
+
 def test_the_limits_are_in_the_networks_pixels(pair):
     rgb, thermal = (cv2.resize(image, None, fx=0.5, fy=0.5) for image in pair)
     near, far = knocked(thermal, 4, 0), knocked(thermal, 9, 0)
