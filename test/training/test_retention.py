@@ -1,4 +1,5 @@
 import json
+import shutil
 from dataclasses import replace
 
 import msgspec
@@ -93,21 +94,25 @@ def test_a_network_without_stages_trains_unless_some_are_to_be_frozen():
         freeze(network, Retention(frozen_stages=1))
 
 
-@pytest.mark.parametrize("upgraded", [False, True])
-def test_a_run_resumes_as_itself_even_if_its_parent_has_been_replaced(deer, tmp_path, upgraded):
-    parent, run = tmp_path / "parent", RunFolder(tmp_path / "run")
+def test_a_run_resumes_as_itself_even_if_its_parent_has_been_replaced(deer, tmp_path, caplog):
+    parent = tmp_path / "parent"
     network, spec = load_network(find_model("fqdnet-n")), ModelSpec.read(find_model("fqdnet-n"))
+    overrides = [f"start_from={parent}", "data=[{}]", "crop=[64,64]", "batch=2"]
 
-    def train_to(steps):
-        overrides = [f"start_from={parent}", "data=[{}]", "crop=[64,64]", "batch=2"]
-        recipe = load_recipe("finetune", [*overrides, f"steps={steps}"])
-        train(recipe, Job(deer.folder, run, Team(torch.device("cpu")), resume=steps > 1))
+    def train_to(steps, name):
+        run, recipe = RunFolder(tmp_path / name), load_recipe("finetune", overrides)
+        job = Job(deer.folder, run, Team(torch.device("cpu")), resume=steps > 1)
+        train(msgspec.structs.replace(recipe, steps=steps), job)
         return json.loads((run.path / "log.jsonl").read_text().splitlines()[-1])["losses"]
 
     save_network(parent, network, msgspec.structs.replace(spec, switches={}))
-    train_to(1)
-    if upgraded:
-        network.thermal_stem.conv.weight.data.neg_()
-        save_network(parent, network, msgspec.structs.replace(spec, switches={"hard_swish": True}))
-    assert train_to(2)["drift"] < 1
-    assert not has_hard_swish(run.checkpoint)
+    train_to(1, "before")
+    shutil.copytree(tmp_path / "before", tmp_path / "after")
+    expected = train_to(2, "before")
+    assert "parent" not in caplog.text
+
+    network.thermal_stem.conv.weight.data.neg_()
+    save_network(parent, network, msgspec.structs.replace(spec, switches={"hard_swish": True}))
+    assert train_to(2, "after") == pytest.approx(expected, abs=0.1)
+    assert "parent may have changed" in caplog.text
+    assert not has_hard_swish(RunFolder(tmp_path / "after").checkpoint)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import logging
 import math
 from pathlib import Path
 
@@ -21,6 +22,8 @@ from rgbir_training.recipe import Recipe
 from rgbir_training.retention import freeze
 from rgbir_training.schedules import Schedule
 from rgbir_training.team import Team
+
+_LOG = logging.getLogger(__name__)
 
 CHECKPOINT_FORMAT = 1
 
@@ -100,6 +103,7 @@ class Learner:
             "step": torch.tensor(self.step),
             "best_fitness": torch.tensor(self.best_fitness, dtype=torch.float64),
             "best_step": torch.tensor(self.best_step),
+            "parent": torch.tensor(self._objective.parent_checksum()),
             "hard_swish": torch.tensor(nn.Hardswish in map(type, self.network.modules())),
         }
         for key, number in self._scaler.state_dict().items():
@@ -122,15 +126,13 @@ class Learner:
             self.best_step = int(numbers.get("best_step", self.step))
             if scaler := parts["scaler"]:
                 self._scaler.load_state_dict({key: value.item() for key, value in scaler.items()})
-            other_parent = any(
-                not (weight.requires_grad or torch.equal(weight.cpu(), parts["network"][name]))
-                for name, weight in self.network.named_parameters()
-            )
             for part, module in self._parts().items():
                 module.load_state_dict(parts[part])
-            # An upgrade has replaced the shipped model. The run is now the nearest to the old one.
-            if other_parent and self._objective.parent:
-                self._objective.parent = copy.deepcopy(self.average.network)
+            objective = self._objective
+            if objective.parent and numbers.get("parent") != objective.parent_checksum():
+                # As after an upgrade. Drifting towards another model would undo the run.
+                _LOG.warning("The parent may have changed, so the run so far stands in for it")
+                objective.parent = copy.deepcopy(self.average.network)
             for name, parameter, optimiser in self._optimised():
                 if name in parts["gradient"]:
                     parameter.grad = _beside(parameter, parts["gradient"][name])

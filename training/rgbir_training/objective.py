@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import zlib
+
 import torch
 from torch import Tensor, nn
 
@@ -26,6 +28,7 @@ class Objective(nn.Module):
         self.network = network
         self.box_loss = make_box_loss(recipe.box_loss, recipe.wiou_momentum)
         self.parent = load_network(recipe.teacher).requires_grad_(False) if recipe.teacher else None
+        self._old_classes = self.parent.head.num_classes if self.parent else 0
         self._recipe, self._precision = recipe, precision
 
     def forward(self, batch: Batch) -> tuple[Tensor, dict[str, Tensor]]:
@@ -33,14 +36,19 @@ class Objective(nn.Module):
         ours, labelled = self._predict(self.network, batch), batch.targets.labelled
         emphasis = torch.ones_like(ours.logits[0, 0])
         if self.parent:
-            emphasis[self.parent.head.num_classes :] = _NEW_CLASS_EMPHASIS
+            emphasis[self._old_classes :] = _NEW_CLASS_EMPHASIS
         terms = detection_loss(ours, batch.targets, self.box_loss, emphasis)._asdict()
         if self.parent:
             theirs, weights = self._predict(self.parent, batch), self._recipe.retention
+            theirs = theirs._replace(logits=theirs.logits[..., : self._old_classes])
             terms["distillation"] = weights.distillation * distillation_loss(ours, theirs, labelled)
             terms["drift"] = weights.drift * drift(ours, theirs)
         penalty = self._recipe.sparsity * sparsity(self.network)
         return torch.stack(list(terms.values())).sum() + penalty, terms
+
+    def parent_checksum(self) -> int:
+        weights = self.parent.parameters() if self.parent else ()
+        return zlib.crc32(b"".join(weight.cpu().numpy().tobytes() for weight in weights))
 
     def _predict(self, network: DetectionNetwork, batch: Batch) -> Predictions:
         precision = self._precision
