@@ -91,7 +91,6 @@ class Pipeline:
 
     def take(self, timeout: float | None = None) -> Pair | None:
         """Waits for the newest pair. None once closed, or after `timeout` real seconds."""
-        self._lookout.catch_up()
         with self._lock:
             self._lock.wait_for(lambda: self._newest or self._closed, timeout)
             pair, self._newest = self._newest, None
@@ -100,6 +99,10 @@ class Pipeline:
     def process(self, pair: Pair) -> Result:
         """Decodes and detects. Bad frames and bad model output give a withheld result."""
         return self._process(pair, live=True)
+
+    def catch_up(self) -> None:
+        """Optional, once a result is out: does now what would delay the next one."""
+        self._lookout.catch_up()
 
     def run(self, frames: Iterable[Frame]) -> Iterator[Result]:
         """A result for every pair of a recording: none is dropped, and none is too old.

@@ -59,6 +59,7 @@ class Worker:
                 result = self._pipeline.process(pair)
                 if not self._stopped:
                     self._publish(result)
+                self._pipeline.catch_up()
             except Exception as error:
                 self._report_bug(error)
             self._busy_since = None
