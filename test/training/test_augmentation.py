@@ -66,6 +66,22 @@ def test_a_pasted_object_lands_alike_in_both_images_and_its_box():
         assert (red & warm).sum() > 0.9 * (red | warm).sum()
 
 
+def test_clutter_only_warms_and_covers_no_object():
+    settings, warmed = msgspec.structs.replace(GEOMETRY_ONLY, thermal_clutter=1.0), 0
+    for seed in range(40):
+        frame = marked_frame(np.random.default_rng(seed))
+        plain, cluttered = (
+            augment(frame, 1, (192, 160), FILL, each, np.random.default_rng(seed))
+            for each in (GEOMETRY_ONLY, settings)
+        )
+        added = cluttered.thermal.astype(int) - plain.thermal
+        assert added.min() >= 0
+        warmed += added.any()
+        for left, top, right, bottom in np.rint(plain.boxes.xyxy).astype(int):
+            assert not added[top:bottom, left:right].any()
+    assert warmed > 10
+
+
 def test_misalignment_moves_all_of_thermal_alike_within_its_limits():
     frame = marked_frame(np.random.default_rng(1))
     settings = msgspec.structs.replace(

@@ -40,6 +40,8 @@ def augment(
         crop = replace(crop, thermal=borrowing.sunlit(crop, donor()[0], rng))
     if chance(settings.pasted):
         crop = borrowing.pasted(crop, *donor(), rng)
+    if chance(settings.thermal_clutter):
+        crop = replace(crop, thermal=borrowing.cluttered(crop, donor()[0], rng))
     rgb, heat = crop.rgb, crop.thermal
 
     if chance(settings.thermal_misaligned):  # The boxes stay with the RGB image, as detections do.
@@ -48,6 +50,8 @@ def augment(
         rgb = colour.jitter(rgb, rng)
     if chance(settings.thermal_blur):
         heat = thermal.blur(heat, rng)
+    if chance(settings.thermal_equalised):
+        heat = thermal.equalised(heat, thermal_fill, rng)
     if chance(settings.thermal_tone):
         heat = thermal.tone(heat, thermal_fill, rng)
     if chance(settings.thermal_inverted):

@@ -1,4 +1,4 @@
-"""What one pair can lend to another: its warm objects, and its patterns of sun and shade."""
+"""What one pair can lend to another: its warm objects, and patterns for sunshine and clutter."""
 
 from __future__ import annotations
 
@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from rgbir_perception.core.detections import Detections
+from rgbir_perception.core.detections import Detections, overlaps
 from rgbir_training.augmentation.colour import Image, to_bytes
 from rgbir_training.batch import Sample
 
@@ -18,6 +18,7 @@ _MARGIN = 3
 _LEAST_CONTRAST = 25
 _MOST_PASTED = 3
 _MOST_HIDDEN = 0.3
+_CLUTTER_HEIGHTS = (27, 180)
 
 
 def pasted(crop: Sample, donor: Sample, zoom: float, rng: np.random.Generator) -> Sample:
@@ -66,6 +67,39 @@ def sunlit(crop: Sample, donor: Sample, rng: np.random.Generator) -> Image:
         region = _region(box)
         warmth[region] *= 1 - _warm_part(crop.thermal[region])
     return to_bytes(crop.thermal + warmth - np.float32(rng.uniform(0, 0.5) * warmth.mean()))
+
+
+def cluttered(crop: Sample, donor: Sample, rng: np.random.Generator) -> Image:
+    """The crop's thermal image, with warm things of a person's size that are nobody.
+
+    They stand for foliage, racks and bins, and are scraps of the donor's colour picture.
+    """
+    thermal = crop.thermal.copy()
+    size = np.array(thermal.shape[::-1])
+    for _ in range(_MOST_PASTED):
+        height = np.exp(rng.uniform(*np.log(_CLUTTER_HEIGHTS)))
+        sides = (height * np.array([rng.uniform(0.35, 0.8), 1])).astype(int)
+        taken = (sides * rng.uniform(0.7, 2.5)).astype(int)
+        place = _anywhere(sides, size, rng)
+        source = _anywhere(taken, donor.thermal.shape[::-1], rng)
+        if (sides > size).any() or _touches(place, crop.boxes) or _touches(source, donor.boxes):
+            continue
+        scrap = cv2.resize(donor.rgb[_region(source)][::-1, :, 1], tuple(sides)).astype(np.float32)
+        pattern = np.tanh((scrap - scrap.mean()) / (scrap.std() + 1) * rng.uniform(-2, 2))
+        across, down = (np.linspace(-1, 1, side) ** 2 for side in sides)
+        outline = (3 * (0.85 - across - down[:, None]) + pattern).clip(0, 1)
+        warmth = rng.uniform(40, 130) * outline * (0.55 + 0.45 * pattern)
+        thermal[_region(place)] = to_bytes(thermal[_region(place)] + warmth)
+    return thermal
+
+
+def _anywhere(sides: ArrayLike, size: ArrayLike, rng: np.random.Generator) -> NDArray[np.float32]:
+    corner = np.floor(rng.random(2) * np.maximum(np.subtract(size, sides), 0))
+    return np.array([*corner, *(corner + sides)], np.float32)
+
+
+def _touches(place: NDArray[np.float32], boxes: Detections) -> bool:
+    return bool(overlaps(place[None], boxes.xyxy).any())
 
 
 def _region(box: NDArray[np.float32], margin: int = 0) -> tuple[slice, slice]:

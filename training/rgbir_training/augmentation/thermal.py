@@ -17,6 +17,14 @@ def tone(thermal: Image, background: int, rng: np.random.Generator) -> Image:
     return np.asarray(cv2.LUT(thermal, to_bytes(curve)), np.uint8)
 
 
+def equalised(thermal: Image, background: int, rng: np.random.Generator) -> Image:
+    """A camera's own contrast enhancement, after which clutter stands out as much as people do."""
+    tiles = int(rng.integers(1, 5))
+    even = cv2.createCLAHE(rng.uniform(3, 12), (tiles, tiles)).apply(thermal)
+    levels = (np.arange(256.0) - np.median(even[::8, ::8])) * rng.uniform(0.5, 0.95)
+    return np.asarray(cv2.LUT(even, to_bytes(background + rng.uniform(0, 25) + levels)), np.uint8)
+
+
 def inverted(thermal: Image, background: int, rng: np.random.Generator) -> Image:
     """People cooler than their surroundings: by a fire, or on a summer afternoon's asphalt."""
     curve = background + rng.uniform(20, 70) - (np.arange(256.0) - background) * rng.uniform(0.5, 1)

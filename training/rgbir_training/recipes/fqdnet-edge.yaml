@@ -5,4 +5,5 @@ name: fqdnet-edge
 architecture: fqdnet-edge
 switches: {hard_swish: false}
 backbone: timm/mobilenetv4_conv_small.e2400_r224_in1k
-steps: 6500
+steps: 11000
+augmentation: {thermal_equalised: 0, thermal_clutter: 0}

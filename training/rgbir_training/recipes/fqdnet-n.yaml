@@ -25,9 +25,13 @@ data:
     credit: This package's simulated rig.
     terms: Apache-2.0.
 seed: 1
-steps: 9000
+steps: 15000
 batch: 16
 crop: [320, 288]
-augmentation: {scale: [0.55, 1.6], thermal_dropped: 0.14}
+augmentation:
+  scale: [0.55, 1.6]
+  thermal_dropped: 0.14
+  thermal_equalised: 0.2
+  thermal_clutter: 0.6
 box_loss: fi-ciou
 optimiser: {rate: 0.002, decay_share: 0.6, ema_ramp: 1000}

@@ -8,6 +8,11 @@ switches: {hard_swish: false}
 generator: fusion-yolo-n
 steps: 3200
 crop: [288, 256]
-augmentation: {scale: [0.55, 1.4], thermal_dropped: 0.1, thermal_sunlit: 0.2}
+augmentation:
+  scale: [0.55, 1.4]
+  thermal_dropped: 0.1
+  thermal_sunlit: 0.2
+  thermal_equalised: 0
+  thermal_clutter: 0
 box_loss: wiou-v3
 optimiser: {rate: 0.003, ema_ramp: 600}
