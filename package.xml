@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>rgbir_perception</name>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <description>Object detection from a colour camera and a thermal camera together.</description>
   <maintainer email="maintainers@example.org">The rgbir_perception maintainers</maintainer>
   <license>Apache-2.0</license>

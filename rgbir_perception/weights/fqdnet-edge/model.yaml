@@ -5,6 +5,7 @@ switches: {}
 classes: [person, car, bicycle]
 input_size: [640, 512]
 thermal: {background: 80, gain: 48.0, tail: 0.1, noise_floor: 24.0, keep_8_bit: false}
+realign: true
 licence: For research and evaluation only, because of the terms of the training data.
 training_data:
 - {name: ImageNet-1k, frames: 1281167, credit: 'Russakovsky et al., IJCV 2015, through
@@ -19,30 +20,32 @@ training_data:
     images and boxes from Teledyne FLIR''s ADAS set.', terms: None stated.}
 - {name: simulated-300-seed-1, frames: 300, credit: This package's simulated rig.,
   terms: Apache-2.0.}
-training_crops: 96000
+- {name: simulated-300-seed-5, frames: 300, credit: This package's simulated rig.,
+  terms: Apache-2.0.}
+training_crops: 176000
 accuracy:
-  msrs: {map50: 66.01, map50_95: 34.7}
-  llvip: {map50: 86.07, map50_95: 50.98}
-  roadscene: {map50: 50.49, map50_95: 26.42}
+  msrs: {map50: 66.15, map50_95: 34.58}
+  llvip: {map50: 85.92, map50_95: 52.31}
+  roadscene: {map50: 51.81, map50_95: 26.35}
 reduced:
 - backend: openvino
   precision: int8
-  loss: 0.83
+  loss: 0.17
   accuracy:
-    msrs: {map50: 66.26, map50_95: 34.64}
-    llvip: {map50: 85.51, map50_95: 50.15}
-    roadscene: {map50: 51.62, map50_95: 26.24}
+    msrs: {map50: 66.26, map50_95: 34.41}
+    llvip: {map50: 85.72, map50_95: 52.72}
+    roadscene: {map50: 51.4, map50_95: 25.97}
 - backend: onnxruntime
   precision: int8
-  loss: 0.97
+  loss: 0.82
   accuracy:
-    msrs: {map50: 66.04, map50_95: 34.28}
-    llvip: {map50: 85.77, map50_95: 50.01}
-    roadscene: {map50: 51.21, map50_95: 26.15}
+    msrs: {map50: 66.85, map50_95: 34.63}
+    llvip: {map50: 84.37, map50_95: 51.49}
+    roadscene: {map50: 53.17, map50_95: 26.08}
 - backend: openvino
   precision: bf16
-  loss: 0.28
+  loss: 0.05
   accuracy:
-    msrs: {map50: 66.03, map50_95: 34.72}
-    llvip: {map50: 86.1, map50_95: 50.7}
-    roadscene: {map50: 50.59, map50_95: 26.46}
+    msrs: {map50: 66.34, map50_95: 34.59}
+    llvip: {map50: 85.9, map50_95: 52.26}
+    roadscene: {map50: 51.76, map50_95: 26.28}

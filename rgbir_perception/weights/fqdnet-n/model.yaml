@@ -1,10 +1,11 @@
 format: 1
 name: fqdnet-n
 architecture: fqdnet-n
-switches: {}
+switches: {hard_swish: true}
 classes: [person, car, bicycle]
 input_size: [640, 512]
 thermal: {background: 80, gain: 48.0, tail: 0.1, noise_floor: 24.0}
+realign: true
 licence: For research and evaluation only, because of the terms of the training data.
 training_data:
 - {name: msrs, frames: 1027, credit: 'MSRS: Tang et al., PIAFusion, Information Fusion
@@ -18,30 +19,32 @@ training_data:
   terms: Apache-2.0.}
 - {name: simulated-300-seed-2, frames: 300, credit: This package's simulated rig.,
   terms: Apache-2.0.}
-training_crops: 139200
+- {name: simulated-300-seed-6, frames: 300, credit: This package's simulated rig.,
+  terms: Apache-2.0.}
+training_crops: 243600
 accuracy:
-  msrs: {map50: 67.45, map50_95: 33.82}
-  llvip: {map50: 83.6, map50_95: 51.12}
-  roadscene: {map50: 56.02, map50_95: 28.3}
+  msrs: {map50: 66.28, map50_95: 33.55}
+  llvip: {map50: 86.43, map50_95: 54.41}
+  roadscene: {map50: 53.81, map50_95: 28.76}
 reduced:
 - backend: openvino
   precision: int8
-  loss: 0.01
+  loss: 0.23
   accuracy:
-    msrs: {map50: 67.58, map50_95: 33.82}
-    llvip: {map50: 83.57, map50_95: 51.11}
-    roadscene: {map50: 55.92, map50_95: 28.22}
+    msrs: {map50: 67.2, map50_95: 33.32}
+    llvip: {map50: 86.51, map50_95: 54.79}
+    roadscene: {map50: 54.36, map50_95: 29.24}
 - backend: onnxruntime
   precision: int8
-  loss: 1.04
+  loss: 0.22
   accuracy:
-    msrs: {map50: 67.13, map50_95: 33.55}
-    llvip: {map50: 83.05, map50_95: 50.08}
-    roadscene: {map50: 52.64, map50_95: 26.65}
+    msrs: {map50: 67.15, map50_95: 33.33}
+    llvip: {map50: 87.06, map50_95: 55.1}
+    roadscene: {map50: 51.43, map50_95: 27.16}
 - backend: openvino
   precision: bf16
-  loss: 0.06
+  loss: 0.12
   accuracy:
-    msrs: {map50: 67.45, map50_95: 33.76}
-    llvip: {map50: 83.86, map50_95: 51.31}
-    roadscene: {map50: 56.04, map50_95: 28.26}
+    msrs: {map50: 66.24, map50_95: 33.57}
+    llvip: {map50: 86.24, map50_95: 54.29}
+    roadscene: {map50: 54.02, map50_95: 28.93}

@@ -5,6 +5,7 @@ switches: {}
 classes: [person, car, bicycle]
 input_size: [640, 512]
 thermal: {background: 80, gain: 48.0, tail: 0.1, noise_floor: 24.0}
+realign: true
 licence: For research and evaluation only, because of the terms of the training data.
 training_data:
 - {name: msrs, frames: 1027, credit: 'MSRS: Tang et al., PIAFusion, Information Fusion
@@ -18,28 +19,28 @@ training_data:
   terms: Apache-2.0.}
 training_crops: 40000
 accuracy:
-  msrs: {map50: 61.41, map50_95: 30.09}
+  msrs: {map50: 61.41, map50_95: 30.02}
   llvip: {map50: 68.97, map50_95: 37.45}
   roadscene: {map50: 32.61, map50_95: 13.6}
 reduced:
 - backend: openvino
   precision: int8
-  loss: 0.14
+  loss: 0.17
   accuracy:
-    msrs: {map50: 61.99, map50_95: 29.95}
+    msrs: {map50: 61.87, map50_95: 29.85}
     llvip: {map50: 70.63, map50_95: 38.04}
     roadscene: {map50: 31.55, map50_95: 13.21}
 - backend: onnxruntime
   precision: int8
-  loss: 0.19
+  loss: 0.22
   accuracy:
-    msrs: {map50: 61.44, map50_95: 29.9}
+    msrs: {map50: 61.34, map50_95: 29.8}
     llvip: {map50: 69.86, map50_95: 37.9}
     roadscene: {map50: 31.5, map50_95: 13.31}
 - backend: openvino
   precision: bf16
-  loss: -0.11
+  loss: -0.12
   accuracy:
-    msrs: {map50: 61.57, map50_95: 30.2}
+    msrs: {map50: 61.55, map50_95: 30.14}
     llvip: {map50: 69.55, map50_95: 37.66}
     roadscene: {map50: 32.73, map50_95: 13.55}
