@@ -94,7 +94,9 @@ def test_sightings_have_one_row_and_one_crop_for_each_track(run):
     assert max(map(len, tracks.values())) == len(lines)
     for row, seen in zip(rows, tracks.values(), strict=True):
         times = [float(row[column]) for column in ("first_s", "last_s", "best_s")]
-        assert times == [seen[0][1], seen[-1][1], max(seen)[1]]
+        assert times[:2] == [seen[0][1], seen[-1][1]]
+        # Printed scores are rounded, so two frames can tie.
+        assert times[2] in [time for score, time, _ in seen if score == max(seen)[0]]
         assert (row["class"], int(row["frames"])) == (max(seen)[2], len(seen))
         assert read_rgb(folder / "seen" / row["crop"]).shape == (256, 512, 3)
 

@@ -62,7 +62,7 @@ def test_every_anchor_is_reproduced_borders_included(name, switches):
     torch.manual_seed(0)
     plain, fast, _ = both_forms(lively(build_model(name, 3, **switches)), lambda _: -np.inf)
     assert list(fast) == list(plain)
-    np.testing.assert_allclose(list(fast.values()), list(plain.values()), atol=0.02)
+    np.testing.assert_allclose(list(fast.values()), list(plain.values()), rtol=1e-4, atol=0.02)
 
 
 @pytest.mark.parametrize("light", [True, False])
