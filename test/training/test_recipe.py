@@ -10,7 +10,7 @@ def test_overrides_reach_into_shipped_recipes(name):
     assert (recipe.optimiser.rate, recipe.crop, recipe.switches) == (
         1e-4,
         (64, 96),
-        {"dwqh": False},
+        load_recipe(name).switches | {"dwqh": False},
     )
 
 
