@@ -8,10 +8,10 @@ data:
     weight: 15
     credit: This package's simulated rig.
     terms: Apache-2.0.
-steps: 1400
+steps: 1850
 batch: 12
 crop: [192, 192]
-validate_every: 1400
+validate_every: 1850
 # Milder than for a new model: there is little time, and the rig is known.
 augmentation:
   scale: [0.75, 1.35]
@@ -28,7 +28,7 @@ augmentation:
   thermal_misaligned: 0.15
   thermal_partial: 0.02
   thermal_dropped: 0.06
-retention: {frozen_stages: 3, frozen_statistics: true, distillation: 2, drift: 80}
-optimiser: {rate: 0.0012, head_gain: 2, weight_decay: 0, warm_up_steps: 20}
+retention: {frozen_stages: 3, frozen_statistics: true, distillation: 2, drift: 30}
+optimiser: {rate: 0.001, head_gain: 2, weight_decay: 0, warm_up_steps: 20}
 box_loss: fi-ciou
 sparsity: 0
