@@ -152,7 +152,7 @@ def without_exchange(stage: Stage) -> Stage:
     """The exchange is folded into the pointwise layers that follow it."""
     block = stage.down
     readers = [_first_layer(body) for body in stage.body.children()]
-    if (type(block), type(stage.body)) != (CSSB, Parallel) or not all(readers):
+    if type(block) is not CSSB or type(stage.body) is not Parallel or not all(readers):
         return stage
     if not block.exchanged().any():
         stage.down = Parallel(

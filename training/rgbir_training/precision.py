@@ -109,6 +109,7 @@ def _samples(spec: ModelSpec, datasets: Sequence[Dataset]) -> Iterator[Inputs]:
         for turn, stem in enumerate(evenly_spread(stems, -(-CALIBRATION_PAIRS // len(datasets)))):
             rgb, thermal, calibration = read_pair(dataset, stem)
             images = None if turn % 8 == 3 else rgb, None if turn % 8 == 7 else thermal
-            settings = spec.input_size, spec.thermal, None, calibration
-            seen = prepare(*images, *settings, realign=spec.realign)
+            seen = prepare(
+                *images, spec.input_size, spec.thermal, None, calibration, realign=spec.realign
+            )
             yield Inputs(seen.rgb[None], seen.thermal[None, :, :, None], no_anchor)
